@@ -1,0 +1,59 @@
+"""Tables and charts."""
+
+from .context import Node, RenderContext, Renderer, items, mapping, nodes, string
+from .elements import text_field
+from .markdown import join, labelled, lines, tag
+
+
+def table(node: Node, context: RenderContext) -> str:
+    rows = [[_cell(cell, context) for cell in items(row)] for row in items(node.get("rows"))]
+    rows = [row for row in rows if row]
+    grid = []
+    if rows:
+        # Markdown drops cells beyond the header's width, so only the header needs padding.
+        width = max(map(len, rows))
+        rows[0] += [""] * (width - len(rows[0]))
+        grid = [f"| {' | '.join(row)} |" for row in rows]
+        grid.insert(1, "|" + "-|" * width)
+    return lines(text_field(node, "caption", context), *grid)
+
+
+def _cell(cell: object, context: RenderContext) -> str:
+    return context.render(cell).strip().replace("|", "\\|").replace("\n", "<br>")
+
+
+def raw_cell(node: Node, context: RenderContext) -> str:
+    return string(node.get("text")) or string(node.get("value"))
+
+
+def action_cell(node: Node, context: RenderContext) -> str:
+    return context.render(node.get("element")) or context.render(node.get("fallback"))
+
+
+def visualization(node: Node, context: RenderContext) -> str:
+    chart = mapping(node.get("chart"))
+    axes = mapping(chart.get("axis_config"))
+    series = nodes(chart.get("series"))
+    plotted = {string(point.get("label")) for line in series for point in nodes(line.get("data"))}
+    unplotted = [label for label in map(string, items(axes.get("categories"))) if label not in plotted]
+    return lines(
+        tag(join(" ", string(chart.get("type")), "chart"), text_field(node, "title", context)),
+        join(", ", *(f"{axis}: {name}" for axis in "xy" if (name := string(axes.get(f"{axis}_label"))))),
+        _points(chart.get("segments")),
+        *(labelled(string(line.get("name")), _points(line.get("data"))) for line in series),
+        labelled("No data", join(", ", *unplotted)) if unplotted else "",
+    )
+
+
+def _points(points: object) -> str:
+    return join(", ", *(join(" = ", string(p.get("label")), string(p.get("value"))) for p in nodes(points)))
+
+
+RENDERERS: dict[str, Renderer] = {
+    "table": table,
+    "data_table": table,
+    "raw_text": raw_cell,
+    "raw_number": raw_cell,
+    "action_cell": action_cell,
+    "data_visualization": visualization,
+}
