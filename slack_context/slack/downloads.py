@@ -1,0 +1,163 @@
+"""Downloads that give the token to Slack alone, and reach no private address."""
+
+import asyncio
+import ipaddress
+import socket
+import ssl
+from contextlib import aclosing
+from dataclasses import dataclass
+
+import httpx
+from slack_sdk.web.async_client import AsyncWebClient
+
+from .api import KEEP_ALIVE_SECONDS, retry_after
+
+MAX_CONCURRENT_DOWNLOADS = 8
+MAX_HOPS = 6
+SIGN_IN = "Slack sent its sign-in page: the bot needs the files:read scope, and access to this file"
+
+_SLACK_DOMAINS = (".slack.com", ".slack-gov.com", ".slack-files.com", ".slack-files-gov.com")
+# These IPv6 ranges count as global, yet lead to whatever IPv4 address they embed.
+_TRANSLATED = [ipaddress.ip_network(net) for net in ("::/96", "64:ff9b::/96", "2002::/16", "fec0::/10")]
+
+
+class DownloadError(Exception):
+    """Its message is a reason that the agent may read. It never holds the URL."""
+
+    def __init__(self, reason: str, *, worth_retrying: bool = False) -> None:
+        super().__init__(reason)
+        self.worth_retrying = worth_retrying
+
+
+@dataclass
+class ByteAllowance:
+    """The bytes that one read may still hold, shared by its downloads."""
+
+    left: int
+
+
+def is_slack_file(url: httpx.URL) -> bool:
+    """A poster can choose a file's URL, so the Web API, on the same hosts, is ruled out."""
+    on_slack = url.scheme == "https" and url.port is None and f".{url.host}".endswith(_SLACK_DOMAINS)
+    return on_slack and "api" not in url.path.lower().split("/")[:-1]
+
+
+def is_public(address: str) -> bool:
+    ip = ipaddress.ip_address(address)
+    ip = getattr(ip, "ipv4_mapped", None) or ip
+    return ip.is_global and not ip.is_multicast and not any(ip in net for net in _TRANSLATED)
+
+
+async def resolve(host: str, port: int) -> list[str]:
+    answers = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(answer[4][0]) for answer in answers))
+
+
+class Downloader:
+    """Uses httpx's transports alone: its client would follow the environment, keep cookies and log URLs."""
+
+    def __init__(self, client: AsyncWebClient) -> None:
+        self._client = client
+        self._transports: dict[bool, httpx.AsyncHTTPTransport] = {}
+        self._tls: ssl.SSLContext | None = client.ssl
+        self._slots = asyncio.Semaphore(MAX_CONCURRENT_DOWNLOADS)
+
+    async def get(
+        self, url: str, *, private: bool, limit: int, allowance: ByteAllowance, deadline: float
+    ) -> bytes:
+        """`private` is for Slack's own files, and alone allows the token. Raises DownloadError."""
+        try:
+            async with asyncio.timeout_at(deadline), self._slots:
+                return await self._follow(httpx.URL(url), private, limit, allowance, deadline)
+        except TimeoutError:
+            raise DownloadError("it did not arrive in time", worth_retrying=True) from None
+        except (httpx.InvalidURL, ValueError):
+            raise DownloadError("its address is not valid") from None
+        except (httpx.HTTPError, OSError):
+            raise DownloadError("its host could not be reached", worth_retrying=True) from None
+
+    async def _follow(
+        self, url: httpx.URL, private: bool, limit: int, allowance: ByteAllowance, deadline: float
+    ) -> bytes:
+        if private and not is_slack_file(url):
+            raise DownloadError("it is not hosted by Slack")
+        for _ in range(MAX_HOPS):
+            # Once a redirect has left Slack, the token stays behind for good.
+            private = private and is_slack_file(url)
+            if private and "redir" in url.params:
+                raise DownloadError(SIGN_IN, worth_retrying=True)
+            async with aclosing(await self._send(url, private)) as response:
+                status = response.status_code
+                if status == 200:
+                    return await _body(response, limit, allowance)
+            if response.has_redirect_location:
+                url = url.join(response.headers["location"])
+            elif (
+                status == 429 and asyncio.get_running_loop().time() + retry_after(response.headers) < deadline
+            ):
+                await asyncio.sleep(retry_after(response.headers))
+            else:
+                raise DownloadError(
+                    f"its host answered HTTP {status}", worth_retrying=status == 429 or status >= 500
+                )
+        raise DownloadError("too many redirects")
+
+    async def _send(self, url: httpx.URL, private: bool) -> httpx.Response:
+        if url.scheme != "https":
+            raise DownloadError("its address is not https")
+        # A compressed body could outgrow the limit between two checks.
+        headers = {"Host": url.netloc.decode(), "Accept-Encoding": "identity", "User-Agent": "slack-context"}
+        transport = await self._transport(private)
+        if private:
+            headers["Authorization"] = f"Bearer {self._client.token}"
+            return await transport.handle_async_request(httpx.Request("GET", url, headers=headers))
+        host = url.raw_host.decode()
+        addresses = await resolve(host, url.port or 443)
+        if not addresses or not all(map(is_public, addresses)):
+            raise DownloadError("its address is not public")
+        if not self._client.proxy:
+            # Connect to the very address that was checked, since a second lookup could answer otherwise.
+            url = url.copy_with(host=min(addresses, key=lambda address: ":" in address))
+        extensions = {"sni_hostname": host} if not self._client.proxy else {}
+        return await transport.handle_async_request(
+            httpx.Request("GET", url, headers=headers, extensions=extensions)
+        )
+
+    async def _transport(self, private: bool) -> httpx.AsyncHTTPTransport:
+        # Loading the trusted certificates takes tens of milliseconds.
+        self._tls = self._tls or await asyncio.to_thread(httpx.create_ssl_context)
+        if private not in self._transports:
+            # Connections made by address are not kept: another host's certificate would go unchecked.
+            kept = MAX_CONCURRENT_DOWNLOADS if private else 0
+            limits = httpx.Limits(max_keepalive_connections=kept, keepalive_expiry=KEEP_ALIVE_SECONDS)
+            self._transports[private] = httpx.AsyncHTTPTransport(
+                verify=self._tls, proxy=self._client.proxy or None, limits=limits, retries=1
+            )
+        return self._transports[private]
+
+    async def close(self) -> None:
+        transports, self._transports = self._transports, {}
+        for transport in transports.values():
+            await transport.aclose()
+
+
+def too_large(limit: int) -> DownloadError:
+    return DownloadError(f"it is larger than the limit of {limit:,} bytes")
+
+
+async def _body(response: httpx.Response, limit: int, allowance: ByteAllowance) -> bytes:
+    if response.headers.get("content-encoding", "identity") != "identity":
+        raise DownloadError("its host compressed it, against our request")
+    body = bytearray()
+    try:
+        async for chunk in response.aiter_raw():
+            body += chunk
+            allowance.left -= len(chunk)
+            if len(body) > limit:
+                raise too_large(limit)
+            if allowance.left < 0:
+                raise DownloadError("the thread's files together are over the byte limit")
+    except BaseException:
+        allowance.left += len(body)
+        raise
+    return bytes(body)

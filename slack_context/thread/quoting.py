@@ -1,0 +1,78 @@
+"""Keeps other people's words as words: in a prompt, and on a terminal."""
+
+import re
+
+FRAME_START = "[Thread context — prior messages"
+FRAME_END = "[End of thread context]"
+WORD_JOINER = "\u2060"
+
+_LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+_SUSPECT = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    "\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
+    "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
+)
+# Emoji, and scripts such as Persian, need these after a character of their own.
+_SHAPING = frozenset({"\u200c", "\u200d", "\ufe0e", "\ufe0f", "\ufe0f\u200d"})
+_FRAME_MARK = re.compile(r"\[(?=\s{0,3}(?:thread context|end of thread context|new message))", re.IGNORECASE)
+# Hermes replaces these with a file, a diff or a web page, wherever they stand in the prompt.
+_REFERENCE = re.compile(r"@(?<![\w/]@)(?=(?:diff|staged)\b|[A-Za-z][\w-]*+:\S)")
+_NAME_MARKS = str.maketrans("[]", "()")
+
+
+def visible(text: str) -> str:
+    """Drop control, direction and zero-width characters, and make every line break a newline."""
+    if text.isascii() and text.replace("\n", "").isprintable():
+        return text
+    return _SUSPECT.sub(_keep_shaping, _LINE_BREAK.sub("\n", text))
+
+
+def _keep_shaping(match: re.Match[str]) -> str:
+    before = match.string[match.start() - 1 : match.start()]
+    return match[0] if match[0] in _SHAPING and not before.isascii() else ""
+
+
+def defuse(text: str) -> str:
+    """Make `@file:` and the like inert. Addresses such as `a@b.c` are left alone. Apply it last."""
+    return _REFERENCE.sub("@" + WORD_JOINER, text)
+
+
+def inert(text: str) -> str:
+    """Text that holds nothing hidden, and no mark of the frame."""
+    return _FRAME_MARK.sub("(", visible(text))
+
+
+def label(text: str, limit: int = 120) -> str:
+    """A name that fits on one line, and cannot close the brackets around it."""
+    name = " ".join(visible(text[: limit * 4]).translate(_NAME_MARKS).split())
+    return name if len(name) <= limit else name[: limit - 1] + "…"
+
+
+def quoted(text: str) -> str:
+    """Every line begins with `>`, so that none can pass for a speaker or for the frame."""
+    return defuse("> " + text.replace("\n", "\n> ")) if text else ""
+
+
+def quoted_within(text: str, limit: int) -> tuple[str, int]:
+    """Quote `text` in at most `limit` characters, cut in the middle. Also returns how many were cut."""
+    if len(text) <= limit and len(whole := quoted(text)) <= limit:
+        return whole, 0
+    keep = min(limit, len(text))
+    while True:
+        head, tail = text[: keep // 2], text[len(text) - keep // 2 :]
+        head = _to_boundary(head)
+        tail = _to_boundary(tail[::-1])[::-1]
+        cut = len(text) - len(head) - len(tail)
+        result = "\n".join(filter(None, [quoted(head), f"[… {cut:,} characters cut …]", quoted(tail)]))
+        if len(result) <= limit or keep < 2:
+            return result, cut
+        keep = max(0, keep * limit // len(result) - 16)
+
+
+def _to_boundary(text: str) -> str:
+    """End at a line or word near the end, so that no figure or address is left half there."""
+    for separator in "\n ":
+        position = text.rfind(separator)
+        if position > len(text) * 0.8:
+            return text[:position]
+    return text
