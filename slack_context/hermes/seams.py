@@ -1,0 +1,136 @@
+"""Every private name of Hermes that the graft uses, and the one place that reaches for them."""
+
+import inspect
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+from ..thread.result import Media
+
+_MAX_LINEAGE = 100
+
+
+@dataclass(frozen=True)
+class Seam:
+    owner: Literal["adapter", "runner", "store"]
+    name: str
+    without_it: str
+    only_with: str | None = None
+    """For a seam of later versions: a name on the same owner that came with it."""
+
+
+CLIENT = Seam("adapter", "_get_client", "threads cannot be read, and Hermes's own history is used")
+STOCK_HISTORY = Seam("adapter", "_fetch_thread_context", "Hermes also fetches history, which is dropped")
+STOCK_PARENT = Seam(
+    "adapter", "_fetch_thread_parent_text", "Hermes may also fetch the root, which is dropped"
+)
+SENDER_CHECK = Seam(
+    "adapter", "_is_sender_authorized", "the runner is asked instead", "set_authorization_check"
+)
+RUNNER = Seam("adapter", "_busy_session_handler", "before 0.19, the runner cannot be found")
+STORE = Seam("adapter", "_session_store", "a compressed session is sent the thread again")
+PREPARE = Seam(
+    "runner", "_prepare_inbound_message_text", "a reset or a busy turn can delay context by a turn"
+)
+STEER = Seam(
+    "runner",
+    "_resolve_busy_steer_or_redirect",
+    "a message that joins a running turn gets its context a turn later",
+    "_redirect_active_turn",
+)
+USER_CHECK = Seam("runner", "_is_user_authorized", "before 0.18, everyone is marked unverified")
+SESSION_KEY = Seam("store", "_generate_session_key", STORE.without_it)
+SESSIONS = Seam("store", "_entries", STORE.without_it)
+DATABASE = Seam("store", "_db", STORE.without_it)
+
+SEAMS = [value for value in list(globals().values()) if isinstance(value, Seam)]
+
+
+class Hermes:
+    """The Hermes around one adapter. Where a seam is gone, its answers are the cautious ones."""
+
+    def __init__(self, adapter: Any) -> None:
+        self.adapter = adapter
+        self.home: Path = import_module("hermes_constants").get_hermes_home()
+
+    @property
+    def runner(self) -> Any:
+        return getattr(self.adapter, "gateway_runner", None) or getattr(self.find(RUNNER), "__self__", None)
+
+    @property
+    def store(self) -> Any:
+        return self.find(STORE)
+
+    def find(self, seam: Seam) -> Any:
+        return getattr(getattr(self, seam.owner), seam.name, None)
+
+    def lost(self) -> list[Seam]:
+        """Complete only once the gateway has wired the adapter up."""
+        owners = [(seam, getattr(self, seam.owner)) for seam in SEAMS]
+        return [
+            seam
+            for seam, owner in owners
+            if owner is not None
+            and not hasattr(owner, seam.name)
+            and hasattr(owner, seam.only_with or "__class__")
+        ]
+
+    def client(self, event: Any) -> Any:
+        get_client = self.find(CLIENT)
+        team = getattr(event, "metadata", {}).get("slack_team_id")
+        if team and "team_id" in inspect.signature(get_client).parameters:
+            return get_client(event.source.chat_id, team_id=team)
+        return get_client(event.source.chat_id)
+
+    def authorises(self, source: Any, user_id: str | None = None) -> bool:
+        """Whether Hermes would answer the sender of `source`, or `user_id` in their place."""
+        if user_id is not None:
+            source = replace(source, user_id=user_id, user_name=None, is_bot=False)
+        verdict = None
+        if (check := self.find(SENDER_CHECK)) and not source.is_bot:
+            verdict = check(source.user_id, source.chat_type, source.chat_id)
+        if verdict is None and (check := self.find(USER_CHECK)):
+            verdict = check(source)
+        return bool(verdict)
+
+    def session(self, source: Any) -> Any:
+        """The store's entry, found without the reset that `get_or_create_session` performs."""
+        key, entries = self.find(SESSION_KEY), self.find(SESSIONS)
+        return entries.get(key(source)) if key and entries else None
+
+    def transcript(self, source: Any) -> list[Any]:
+        """The history that the session's next turn is expected to start with. Blocks."""
+        entry, database = self.session(source), self.find(DATABASE)
+        if entry is None or entry.suspended:
+            return []
+        row = database.get_session(entry.session_id) if database else None
+        if row and row.get("end_reason") not in (None, "compression"):
+            return []
+        return list(self.store.load_transcript(entry.session_id))
+
+    def lineage(self, session_id: str) -> tuple[list[str], list[Any]]:
+        """A session and those compressed into it, with all their messages but the undone. Blocks."""
+        database = self.find(DATABASE)
+        if not (database and session_id):
+            return [], []
+        ids = [session_id]
+        while len(ids) < _MAX_LINEAGE and (
+            parent := (database.get_session(ids[-1]) or {}).get("parent_session_id")
+        ):
+            if (database.get_session(parent) or {}).get("end_reason") != "compression":
+                break
+            ids.append(parent)
+        keeps_inactive = "include_inactive" in inspect.signature(database.get_messages).parameters
+        options = {"include_inactive": True} if keeps_inactive else {}
+        rows = [row for known in ids for row in database.get_messages(known, **options)]
+        return ids, [row for row in rows if row.get("active", 1) or row.get("compacted")]
+
+
+def save(media: Media) -> str:
+    """Into Hermes's own caches, which it cleans and mounts in its sandboxes."""
+    platforms = import_module("gateway.platforms.base")
+    if media.is_image:
+        return str(platforms.cache_image_from_bytes(media.data, "." + media.mime_type.removeprefix("image/")))
+    path = platforms.cache_document_from_bytes(media.data, media.name)
+    return str(import_module("tools.credential_files").to_agent_visible_cache_path(path))
