@@ -1,0 +1,19 @@
+"""The bundled alarm thread, through the real reader."""
+
+import asyncio
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from ..reader import read_thread
+from ..thread.result import ThreadContext
+from .rehearsal import loopback
+from .rehearsal.script import stage_alarm_thread
+from .rehearsal.slack import BOT_TOKEN, FakeSlack
+
+
+def read_bundled_thread() -> ThreadContext:
+    with FakeSlack() as slack, loopback.redirected(slack.port):
+        channel, thread_ts = stage_alarm_thread(slack)
+        client = AsyncWebClient(BOT_TOKEN, ssl=slack.client_tls())
+        client.proxy = None
+        return asyncio.run(read_thread(client, channel, thread_ts))

@@ -1,0 +1,1 @@
+"""Users' own payloads: reading, listing, recording and checking them."""

@@ -1,0 +1,124 @@
+"""Which strings of a message a person can see, worked out without the renderers.
+
+It goes by key names alone, so that a fault in a renderer cannot hide itself here too.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+_TOP_LEVEL = ("text", "blocks", "attachments", "files", "file", "room", "assistant_app_thread", "reactions")
+_VISIBLE = frozenset(
+    """address alt_text alt_txt author_name author_subname body caption content description external_url
+    filename footer initial_date initial_time initial_value join_url label name plain_text pretext preview
+    provider_name service_name subject subtitle text title title_link title_url url value x_label y_label
+    image_url categories salesforce_field_label""".split()
+)
+_HIDDEN = frozenset(
+    """confirm fallback headers icon icons initial_comment list_metadata list_schema list_view list metadata
+    shares workflow trigger slack_file column_settings reactions_users active_participants bot_profile
+    user_profile last_read_by editors""".split()
+)
+_NODE_KEYS = frozenset(
+    {"blocks", "elements", "accessory", "element", "child_blocks", "block", "rows", "actions"}
+)
+_TOKEN = re.compile(r"<([^<>|]*)\|?([^<>]*)>")
+_NOT_WORD = re.compile(r"[\W_]+")
+_FILLER = re.compile(r"This content can.t be displayed\.?")
+
+
+class Sighting(NamedTuple):
+    path: tuple[str | int, ...]
+    value: str
+    is_type: bool = False
+
+
+def sightings(message: dict[str, Any]) -> Iterator[Sighting]:
+    """Each visible string, and the type of each block and element."""
+    if message.get("subtype") in ("tombstone", "message_deleted", "ekm_access_denied"):
+        return
+    stack: list[tuple[tuple[str | int, ...], str, Any]] = [
+        ((key,), key, message[key])
+        for key in reversed(_TOP_LEVEL)
+        if key in message and key not in _unseen(message, "")
+    ]
+    while stack:
+        path, key, value = stack.pop()
+        if isinstance(value, dict):
+            if key in _NODE_KEYS and isinstance(value.get("type"), str):
+                yield Sighting(path, value["type"], is_type=True)
+            unseen = _unseen(value, key)
+            stack += [
+                ((*path, name), name, item)
+                for name, item in reversed(value.items())
+                if (name in _VISIBLE or isinstance(item, dict | list))
+                and name not in _HIDDEN
+                and name not in unseen
+            ]
+        elif isinstance(value, list):
+            stack += [((*path, index), key, value[index]) for index in reversed(range(len(value)))]
+        elif key in _VISIBLE and type(value) in (str, int, float) and not _FILLER.fullmatch(str(value)):
+            yield Sighting(path, str(value))
+
+
+def _unseen(node: dict[str, Any], key: str) -> set[str]:
+    """The keys of this node that are payload, or stand in for something else of it."""
+    kind, unseen = node.get("type"), set()
+    is_field = key in ("fields", "data", "segments") or kind in ("raw_number", "color")
+    if not is_field or node.get("text") or node.get("rich_text"):
+        unseen.add("value")
+    if (
+        (node.get("blocks") and key in ("", "attachments", "message"))
+        or node.get("rich_text")
+        or node.get("message_blocks")
+    ):
+        unseen.add("text")
+    if key in ("files", "file"):
+        unseen |= {"name"} if node.get("title") or node.get("subject") else set()
+        unseen |= {"preview", "title"} if node.get("subject") else set()
+    if key == "actions" or (key == "attachments" and "filename" in node):
+        unseen |= {"name"} if key == "actions" else {"url"}
+    if kind == "image" or key == "icon":
+        unseen.add("image_url")
+    if kind == "emoji" or (kind == "link" and str(node.get("url")).endswith(str(node.get("text") or " "))):
+        unseen.add("url")
+    if node.get("is_msg_unfurl") or node.get("is_share"):
+        unseen |= {"footer", "author_subname"} | ({"blocks"} if node.get("message_blocks") else set())
+    if any(name.startswith(("initial_", "selected_")) and node[name] for name in node):
+        unseen |= {"placeholder"} | (
+            set() if kind in ("checkboxes", "radio_buttons") else {"options", "option_groups"}
+        )
+    if "expanded" in node:
+        unseen.add("compact")
+    if node.get("is_label_visible") is False:
+        unseen.add("label")
+    return unseen
+
+
+class Rendering:
+    """Compares letters and digits alone, since markup differs between a payload and its rendering."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._letters = _NOT_WORD.sub("", text.replace("<br>", ""))
+
+    def shows(self, visible: str) -> bool:
+        if visible in self._text:
+            return True
+        if not _NOT_WORD.sub("", visible):
+            return "".join(visible.split()).strip("`*_~") in "".join(self._text.split())
+        if self._has(visible):
+            return True
+        for index, piece in enumerate(parts := _TOKEN.split(visible)):
+            is_markup = index % 3 and parts[index - index % 3 + 1].startswith(("@", "#", "!"))
+            is_autolink = index % 3 == 1 and parts[index + 1] and piece.endswith(parts[index + 1])
+            if not (is_markup or is_autolink or self._has(piece) or self._has(_unescaped(piece))):
+                return False
+        return True
+
+    def _has(self, piece: str) -> bool:
+        return _NOT_WORD.sub("", piece) in self._letters
+
+
+def _unescaped(text: str) -> str:
+    return text.replace("&lt;", "").replace("&gt;", "").replace("&amp;", "")

@@ -1,0 +1,60 @@
+"""The `render` command: every message whole, with no budget."""
+
+import sys
+from pathlib import Path
+
+from ...render import extract_text
+from ...render.context import Node, mapping, string
+from ...render.markdown import join, lines, quote, utc
+from ...thread.authors import Identity, Roster, profile_name
+from ...thread.quoting import visible
+from ..console import Failure
+from .parse import MAX_BYTES, Payload, PayloadError
+
+
+def load(source: str) -> tuple[list[Node], dict[str, str]]:
+    """The messages, and the names that came with them."""
+    if source.lstrip("<").startswith(("https://", "http://")):
+        from .live import fetch
+
+        thread = fetch(source)
+        return thread.messages, thread.names
+    try:
+        if source == "-":
+            payload = Payload.of(sys.stdin.buffer.read(MAX_BYTES + 1))
+        else:
+            with Path(source).open("rb") as file:
+                payload = Payload.of(file.read(MAX_BYTES + 1))
+        messages = [message for _, message in payload]
+    except PayloadError as error:
+        raise Failure(f"{'standard input' if source == '-' else source}: {error}") from None
+    profiles = {
+        string(message.get("user")): profile_name(mapping(message.get("user_profile")))
+        for message in messages
+    }
+    return messages, profiles | payload.names
+
+
+def as_records(messages: list[Node], names: dict[str, str]) -> list[Node]:
+    roster = Roster(Identity(), lambda user: True, names)
+    return [
+        {
+            "ts": string(message.get("ts")) or None,
+            "author": (author := roster.author(message)).name,
+            "is_app": author.is_app,
+            "text": extract_text(message, names=names),
+        }
+        for message in messages
+    ]
+
+
+def as_text(messages: list[Node], names: dict[str, str]) -> str:
+    records = as_records(messages, names)
+    if len(records) == 1:
+        return str(records[0]["text"])
+    return "\n".join(lines(_heading(record), quote(visible(record["text"]))) for record in records)
+
+
+def _heading(record: Node) -> str:
+    marks = join(", ", utc(record["ts"]), "app" if record["is_app"] else "")
+    return f"[{marks or 'no time'}] {record['author']}:"

@@ -1,0 +1,1 @@
+"""Putting the graft into a Hermes, and taking it out."""
