@@ -1,0 +1,137 @@
+import contextlib
+import itertools
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from slack_sdk.web.async_client import AsyncWebClient
+
+from slack_context.cli.payloads.check import sources
+from slack_context.cli.rehearsal import loopback
+from slack_context.cli.rehearsal.slack import BOT_TOKEN, Team
+from slack_context.cli.setup.locate import find_installation
+
+from .support.commands import gateway_for
+from .support.fakes import Model, Paging, Slack
+from .support.messages import FIXTURES, OUTSIDER, TOMAS
+from .support.releases import RELEASES, minor, release
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+OTHER_TEAM = Team("T0OTHER0002", "U0HERMES002", "B0HERMES002", "xoxb-2-2-rehearsal")
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("slack-context")
+    group.addoption("--hermes", metavar="DIR", type=Path, help="test the graft on a copy of this Hermes")
+    group.addoption(
+        "--releases", default="0.19", metavar="LIST", help=f"'all', or some of {','.join(RELEASES)}"
+    )
+    group.addoption(
+        "--payloads", metavar="DIR", type=Path, help="run only `check` on these files, one test each"
+    )
+    group.addoption(
+        "--slow", action="store_true", help="also every route, and the update, drift and packaging tests"
+    )
+    group.addoption("--update-golden", action="store_true", help="rewrite fixtures/golden")
+
+
+def pytest_generate_tests(metafunc):
+    option = metafunc.config.option
+    if "payload_file" in metafunc.fixturenames:
+        folder = option.payloads or FIXTURES
+        metafunc.parametrize("payload_file", [source.name for source in sources(folder)])
+    if "target" in metafunc.fixturenames:
+        versions = list(RELEASES) if option.releases == "all" else option.releases.split(",")
+        if unknown := set(versions) - set(RELEASES):
+            raise pytest.UsageError(f"--releases: no release {', '.join(unknown)}")
+        if option.hermes:
+            versions = ["yours"]
+        has_plugins = minor(find_installation(option.hermes)) >= 18 if option.hermes else None
+        targets = [
+            pytest.param((version, route), id=f"{version}-{route}")
+            for version in versions
+            for route in ("patch", "plugin")
+            if route == "patch" or (version >= "0.18" if has_plugins is None else has_plugins)
+        ]
+        metafunc.parametrize("target", targets, indirect=True, scope="session")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        if config.option.payloads:
+            return "payload_file" in item.fixturenames
+        if config.option.hermes:
+            return "target" in item.fixturenames
+        # The routes differ only in how they attach, so a quick run takes most cases by one of them.
+        by_plugin = "target" in item.fixturenames and item.callspec.params["target"][1] == "plugin"
+        is_slow = item.get_closest_marker("slow") or (by_plugin and not item.get_closest_marker("each_route"))
+        return config.option.slow or not is_slow
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
+
+@contextlib.contextmanager
+def fakes():
+    with Slack() as slack, Model() as model:
+        slack.names |= {TOMAS: "Tomas", OUTSIDER: "Olga", OTHER_TEAM.bot_user: "hermes"}
+        yield slack, model
+
+
+@pytest.fixture
+def slack():
+    """A fake Slack, which is all that this process can reach."""
+    with fakes() as (slack, _), loopback.redirected(slack.port):
+        yield slack
+
+
+@pytest.fixture
+def client(slack):
+    client = AsyncWebClient(BOT_TOKEN, ssl=slack.client_tls())
+    client.proxy = None
+    return client
+
+
+@pytest.fixture(scope="session")
+def target(request):
+    """A stock Hermes, and the route by which to graft it."""
+    version, route = request.param
+    return find_installation(request.config.option.hermes) if version == "yours" else release(version), route
+
+
+@pytest.fixture(scope="session")
+def _running_gateway(target, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("gateway")
+    with fakes() as (slack, model):
+        slack.teams.append(OTHER_TEAM)
+        with gateway_for(*target, scratch, slack, model) as gateway:
+            yield gateway
+    shutil.rmtree(gateway.root)
+
+
+@pytest.fixture
+def gateway(_running_gateway):
+    """A grafted gateway with default settings, which tests share. Each uses threads of its own."""
+    yield _running_gateway
+    slack, model = _running_gateway.slack, _running_gateway.model
+    slack.paging, slack.latency, model.refusal = Paging(), 0.0, None
+    slack.faults.clear()
+    model.may_answer.set()
+
+
+@pytest.fixture
+def new_gateway(tmp_path):
+    """Makes gateways that a test starts, stops and configures by itself."""
+    numbers = itertools.count()
+    with contextlib.ExitStack() as stack:
+
+        def make(stock, route, **options):
+            slack, model = stack.enter_context(fakes())
+            gateway = gateway_for(stock, route, tmp_path / f"gateway{next(numbers)}", slack, model, **options)
+            stack.callback(shutil.rmtree, gateway.root)
+            return gateway
+
+        yield make

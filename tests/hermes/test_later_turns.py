@@ -1,0 +1,151 @@
+"""At every turn the agent knows what the people know, and has been told each thing once."""
+
+import json
+import time
+
+import pytest
+
+from slack_context.cli.rehearsal.gateway import typed
+from slack_context.cli.rehearsal.slack import ASKER
+from slack_context.thread.quoting import FRAME_START
+
+from ..support.fakes import error
+from ..support.messages import TOMAS, alarm, app, said
+
+METRIC = "HTTPCode_Target_5XX_Count"
+
+
+@pytest.fixture
+def thread(gateway):
+    """An alarm thread in which the agent has had one turn."""
+    thread = gateway.slack.thread(
+        alarm(files=[gateway.slack.upload("graph.png")]), said("looking into it", TOMAS)
+    )
+    gateway.ask(*thread, "what broke?")
+    return thread
+
+
+def ledger_of(gateway, thread):
+    (path,) = (gateway.home / "slack-context" / "threads").glob(f"{thread[0]}-*.json")
+    return path
+
+
+@pytest.mark.parametrize("mention", [True, False])
+def test_only_what_is_new_is_sent_at_one_call(gateway, thread, mention):
+    gateway.slack.post(*thread, app("Rolled back to v3"))
+    gateway.slack.post(*thread, said("errors are falling", TOMAS))
+    calls = gateway.slack.count("conversations.replies")
+    prompt = gateway.ask(*thread, "and now?", mention=mention)
+    assert gateway.slack.count("conversations.replies") == calls + 1
+    assert "Rolled back to v3" in prompt.text
+    for once in (METRIC, "looking into it", "what broke?", "errors are falling", "Answer number"):
+        assert prompt.conversation.count(once) == 1
+    assert prompt.images == []
+
+
+def test_with_nothing_new_nothing_is_added(gateway, thread):
+    gateway.slack.threads[thread][0]["reactions"] = [{"name": "eyes", "count": 1}]
+    for _ in range(3):
+        assert FRAME_START not in gateway.ask(*thread, "anything else?").text
+
+
+def test_edits_and_deletions_are_told_once(gateway, thread):
+    messages = gateway.slack.threads[thread]
+    messages[0].update(json.loads(json.dumps(messages[0]).replace("\\nALARM", "\\nOK")))
+    del messages[1]
+    prompt = gateway.ask(*thread, "is it over?")
+    assert "Alarm State: OK" in prompt.text
+    assert "changed since you saw it] aws" in prompt.text
+    assert "deleted since you saw it] Tomas" in prompt.text
+    assert prompt.images == []
+    assert FRAME_START not in gateway.ask(*thread, "sure?").text
+
+
+def test_a_failed_read_loses_nothing(gateway, thread):
+    gateway.slack.post(*thread, app("Rolled back to v3"))
+    gateway.slack.faults["conversations.replies"].append(error("missing_scope"))
+    assert "could not be read" in gateway.ask(*thread, "and now?").text
+    prompt = gateway.ask(*thread, "try again")
+    for once in (METRIC, "Rolled back to v3", "and now?"):
+        assert prompt.conversation.count(once) == 1
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_failed_turn_loses_nothing(gateway, is_first):
+    thread = gateway.slack.thread(alarm())
+    if not is_first:
+        gateway.ask(*thread, "what broke?")
+    gateway.slack.post(*thread, app("Rolled back to v3"))
+    gateway.model.refusal = "the model refuses this request"
+    sent = gateway.send(*thread, typed(ASKER, "<@U0HERMES001> and now?"))
+    gateway.wait_for(
+        lambda: gateway.slack.count("reactions.remove", timestamp=sent["ts"]), "the turn to fail"
+    )
+    time.sleep(0.3)
+    gateway.model.refusal = None
+    prompt = gateway.ask(*thread, "try again")
+    assert prompt.conversation.count(METRIC) == 1
+    assert prompt.conversation.count("Rolled back to v3") == 1
+
+
+def test_a_command_loses_nothing(gateway, thread):
+    gateway.slack.post(*thread, app("Rolled back to v3"))
+    gateway.command(*thread, "status")
+    prompt = gateway.ask(*thread, "and now?")
+    assert prompt.conversation.count("Rolled back to v3") == prompt.conversation.count(METRIC) == 1
+
+
+def test_what_an_undone_turn_was_told_is_told_again(gateway, thread):
+    gateway.slack.post(*thread, app("Rolled back to v3"))
+    gateway.ask(*thread, "and now?")
+    gateway.command(*thread, "undo")
+    prompt = gateway.ask(*thread, "once more")
+    assert "Rolled back to v3" in prompt.text
+    assert prompt.conversation.count("Rolled back to v3") == prompt.conversation.count(METRIC) == 1
+
+
+def test_messages_behind_a_busy_turn_lose_nothing(gateway, thread):
+    model = gateway.model
+    model.may_answer.clear()
+    gateway.send(*thread, typed(ASKER, "<@U0HERMES001> slow question"))
+    gateway.prompt_with("slow question", len(model.prompts))
+    for step in ("alpha", "beta"):
+        gateway.slack.post(*thread, app(f"update {step}"))
+        gateway.send(*thread, typed(ASKER, f"<@U0HERMES001> follow-up {step}"))
+        time.sleep(0.7)
+    model.may_answer.set()
+    gateway.wait_for(lambda: "follow-up beta" in model.prompts[-1].conversation, "the last follow-up")
+    gateway.wait_for_reply(*thread, model.prompts[-1].answer)
+    if gateway.minor != 20:
+        assert "update beta" in model.prompts[-1].conversation
+    final = gateway.ask(*thread, "all clear?")
+    for once in (METRIC, "update alpha", "update beta", "follow-up beta"):
+        assert final.conversation.count(once) == 1, once
+    assert "follow-up alpha" in final.conversation
+
+
+def test_compression_does_not_cause_a_resend(gateway, thread):
+    for number in range(7):
+        gateway.slack.post(*thread, app(f"update {number}: " + "padding " * 300))
+        gateway.ask(*thread, f"question {number}")
+    gateway.command(*thread, "compress")
+    gateway.slack.post(*thread, app("Rolled back to v3"))
+    prompt = gateway.ask(*thread, "and now?")
+    assert "CONTEXT COMPACTION" in prompt.conversation
+    assert "Rolled back to v3" in prompt.text
+    assert METRIC not in prompt.text
+    assert "padding" not in prompt.text
+
+
+@pytest.mark.parametrize("damage", [None, b"", b'{"format": 1, "turns": [3]}', b"\xff\xfe{"])
+def test_the_thread_is_resent_when_our_record_is_missing_or_damaged(gateway, thread, damage):
+    path = ledger_of(gateway, thread)
+    path.unlink() if damage is None else path.write_bytes(damage)
+    prompt = gateway.ask(*thread, "and now?")
+    assert METRIC in prompt.text
+    assert "Answer number" not in prompt.text
+
+
+def test_our_record_holds_no_message_text(gateway, thread):
+    stored = ledger_of(gateway, thread).read_text()
+    assert not any(word in stored for word in ("looking", "broke", "orders", "graph", "Tomas"))

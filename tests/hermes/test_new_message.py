@@ -1,0 +1,148 @@
+"""The message that wakes the agent, and what must not change about waking."""
+
+import time
+
+from slack_context.cli.rehearsal.gateway import typed
+from slack_context.cli.rehearsal.slack import ASKER
+from slack_context.thread.quoting import FRAME_START
+
+from ..support.commands import log_of
+from ..support.messages import OUTSIDER, TOMAS, alarm, app, forward, ours, said, unposted
+
+MENTION = "<@U0HERMES001>"
+
+
+def opening(gateway, message, words):
+    """Start a thread with `message`, and return the request that it causes."""
+    channel, earlier = gateway.slack.new_id("C"), len(gateway.model.prompts)
+    root = gateway.send(channel, None, message)
+    prompt = gateway.prompt_with(words, earlier)
+    gateway.wait_for_reply(channel, root["ts"], prompt.answer)
+    return channel, root["ts"], prompt
+
+
+def test_each_fact_appears_once_with_no_json(gateway):
+    channel, _, prompt = opening(gateway, unposted("human_mention_rich_text"), "why did this fire?")
+    for fact in ("v2026.03.12-4", "https://logs.example.com/q?svc=orders&level=error", "note <> 'a&b'"):
+        assert prompt.text.count(fact) == 1
+    for noise in ("Block Kit", '"type"', "&amp;", "U0HERMES001", FRAME_START):
+        assert noise not in prompt.text
+    assert gateway.slack.count("conversations.replies", channel=channel) == 0
+
+
+def test_a_forwarded_alarm_and_its_image_arrive(gateway):
+    shared = forward("", attachments=alarm()["attachments"], files=[gateway.slack.upload("heap.png")])
+    message = typed(ASKER, f"{MENTION} ask <@{TOMAS}> about this") | {"attachments": [shared]}
+    channel, thread_ts, prompt = opening(gateway, message, "about this")
+    assert prompt.text.count("HTTPCode_Target_5XX_Count") == 1
+    assert "ask @Tomas about" in prompt.text
+    assert len(prompt.images) == 1
+    later = gateway.ask(channel, thread_ts, "and now?")
+    assert FRAME_START not in later.text
+    assert later.images == []
+
+
+def test_its_own_files_are_left_to_hermes_and_come_once(gateway):
+    log = gateway.slack.upload(
+        "app.log", b"line one\nOOMKilled\n", "text/plain", mode="snippet", preview="OOMKilled"
+    )
+    thread = gateway.slack.thread(alarm())
+    earlier = len(gateway.model.prompts)
+    gateway.send(*thread, typed(ASKER, f"{MENTION} see the log") | {"files": [log]})
+    prompt = gateway.prompt_with("see the log", earlier)
+    gateway.wait_for_reply(*thread, prompt.answer)
+    assert prompt.text.count("OOMKilled") == 1
+    assert "line one" in prompt.text
+
+
+def test_its_own_image_joins_those_of_the_thread(gateway):
+    thread = gateway.slack.thread(alarm(files=[gateway.slack.upload("graph.png")]))
+    earlier = len(gateway.model.prompts)
+    gateway.send(
+        *thread, typed(ASKER, f"{MENTION} compare these") | {"files": [gateway.slack.upload("mine.png")]}
+    )
+    prompt = gateway.prompt_with("compare these", earlier)
+    gateway.wait_for_reply(*thread, prompt.answer)
+    assert len(set(prompt.images)) == len(prompt.images) == 2
+
+
+def test_a_command_in_a_thread_with_history_is_still_a_command(gateway):
+    thread = gateway.slack.thread(alarm(), said("any idea?", TOMAS), channel=gateway.slack.new_id("D"))
+    earlier = len(gateway.model.prompts)
+    assert "session" in gateway.command(*thread, "status").lower()
+    assert len(gateway.model.prompts) == earlier
+    assert gateway.slack.count("conversations.replies", channel=thread[0]) == 0
+    assert "HTTPCode_Target_5XX_Count" in gateway.ask(*thread, "what broke?").text
+
+
+def test_a_forward_cannot_become_a_command(gateway):
+    message = typed(ASKER, MENTION) | {"attachments": [{"text": "/reset everything now"}]}
+    assert "/reset everything now" in opening(gateway, message, "everything now")[2].text
+
+
+def test_other_apps_and_bystanders_do_not_wake_it(gateway):
+    thread = gateway.slack.thread(alarm())
+    earlier = len(gateway.model.prompts)
+    gateway.send(*thread, app(f"{MENTION} wake up"))
+    gateway.send(*thread, typed(TOMAS, "just chatting"))
+    time.sleep(0.5)
+    assert len(gateway.model.prompts) == earlier
+    prompt = gateway.ask(*thread, "now you may")
+    assert len(gateway.model.prompts) == earlier + 1
+    assert "just chatting" in prompt.text
+
+
+def test_the_wake_rules_that_read_the_root_still_work(gateway):
+    """From 0.20, an unmentioned reply wakes Hermes under its own root, or one that mentions it."""
+    for root in (ours("Report for Monday"), typed(TOMAS, f"{MENTION} Report for Monday")):
+        thread = gateway.slack.thread(root | {"files": [gateway.slack.upload("report.png")]})
+        prompt = gateway.ask(*thread, "more detail please", mention=gateway.minor < 20)
+        assert prompt.text.count("Report for Monday") == 1
+        assert len(prompt.images) == 1
+
+
+def test_nothing_is_fetched_for_a_stranger(gateway):
+    image = gateway.slack.upload("graph.png")
+    channel, thread_ts = gateway.slack.thread(alarm(files=[image]), said("hello", "U0NEVERSEEN"))
+    earlier = len(gateway.model.prompts)
+    gateway.send(
+        channel,
+        thread_ts,
+        typed(OUTSIDER, f"{MENTION} what broke?") | {"attachments": [forward("", files=[image])]},
+    )
+    time.sleep(1)
+    assert len(gateway.model.prompts) == earlier
+    assert gateway.slack.count("conversations.replies", channel=channel) == 0
+    assert gateway.slack.count("users.info", user="U0NEVERSEEN") == 0
+    assert not any(image["id"] in name for name, _, _ in gateway.slack.calls)
+
+
+def test_only_the_askers_own_references_are_expanded(gateway):
+    (gateway.scratch / "secret.txt").write_text("the-launch-code")
+    (gateway.scratch / "notes.txt").write_text("my-own-notes")
+    gateway.slack.names["U0TRICKY004"] = "file:secret.txt"
+    bait = "see @file:secret.txt and @diff"
+    snippet = gateway.slack.upload("@file:secret.txt", bait.encode(), "text/plain")
+    thread = gateway.slack.thread(
+        alarm(username="@file:secret.txt"),
+        said(f"{bait}, or mail ops@example.com", TOMAS, files=[snippet]),
+        typed(TOMAS, "<@U0TRICKY004> and @\u200bfile:secret.txt"),
+    )
+    earlier = len(gateway.model.prompts)
+    question = typed(ASKER, f"{MENTION} compare with @file:notes.txt for <@U0TRICKY004>")
+    gateway.send(*thread, question | {"attachments": [forward(bait)]})
+    prompt = gateway.prompt_with("compare with", earlier)
+    gateway.wait_for_reply(*thread, prompt.answer)
+    assert "my-own-notes" in prompt.text
+    assert "the-launch-code" not in prompt.text
+    assert "ops@example.com" in prompt.text
+
+
+def test_the_log_holds_no_token_and_no_history(gateway):
+    thread = gateway.slack.thread(
+        said("a very private remark", TOMAS, files=[gateway.slack.upload("x.png", b"junk")])
+    )
+    gateway.ask(*thread, "what was said?")
+    ours_alone = [line for line in log_of(gateway).splitlines() if "slack_context" in line]
+    assert any("was not attached" in line for line in ours_alone)
+    assert not any("private remark" in line or "xoxb" in line for line in ours_alone)

@@ -1,0 +1,59 @@
+"""Runs the command as a user does, and grafts it onto copies of Hermes."""
+
+import json
+import os
+import subprocess
+import sys
+
+from slack_context.cli.rehearsal.gateway import Gateway
+from slack_context.cli.setup import patching, plugin
+
+from .messages import TOMAS
+from .releases import checkout, minor
+
+
+def run(*arguments, env=None, stdin=None, cwd=None, command=(sys.executable, "-m", "slack_context")):
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(("SLACK_", "HERMES_"))
+    }
+    result = subprocess.run(
+        [*map(str, command), *map(str, arguments)],
+        input=stdin or b"",
+        capture_output=True,
+        cwd=cwd,
+        env={**inherited, **{name: str(value) for name, value in (env or {}).items()}},
+    )
+    result.stdout, result.stderr = (
+        stream.decode().replace("\r\n", "\n") for stream in (result.stdout, result.stderr)
+    )
+    assert "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+def doctor(hermes, home, *arguments, **options):
+    """The exit status, and the checks by name."""
+    environment = {"HERMES_HOME": home, **options.pop("env", {})}
+    result = run("doctor", "--json", "--hermes", hermes.root, *arguments, env=environment, **options)
+    return result.returncode, {check["name"]: check for check in json.loads(result.stdout)["checks"]}
+
+
+def gateway_for(stock, route, scratch, slack, model, *, extra=None, variables=None, **config):
+    """A gateway, not yet started, by the route "stock", "patch", "plugin" or "both"."""
+    hermes = checkout(stock, scratch / "hermes-agent")
+    allowed = {"SLACK_ALLOWED_USERS": f"U0MIRA00001,{TOMAS}", **(variables or {})}
+    entry = ("-m", "hermes_cli.main", "gateway", "run")
+    gateway = Gateway(hermes.python, hermes.root, scratch, slack, model, allowed, entry)
+    gateway.configure(platforms={"slack": {"extra": extra or {}}}, **config)
+    gateway.hermes, gateway.minor = hermes, minor(stock)
+    # A user's own checkout may be patched already.
+    patching.revert(hermes, gateway.home)
+    if route in ("patch", "both"):
+        patching.apply(hermes, gateway.home)
+    if route in ("plugin", "both"):
+        plugin.install(hermes, gateway.home)
+    return gateway
+
+
+def log_of(gateway):
+    files = [gateway.scratch / "output.log", *(gateway.home / "logs").glob("*.log")]
+    return "\n".join(path.read_text(errors="replace") for path in files)

@@ -1,0 +1,149 @@
+"""The fakes, with every awkward behaviour that Slack and models are reported to have."""
+
+import asyncio
+import itertools
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from slack_context.cli.rehearsal.model import FakeModel
+from slack_context.cli.rehearsal.slack import FakeSlack, png
+
+
+@dataclass(frozen=True)
+class Paging:
+    newest_first: bool = False
+    cap: int = 1000
+    short: bool = False
+    """Some pages hold few replies, or none, and are still not the last."""
+    repeats_root: bool = True
+
+
+PAGINGS = {
+    "oldest first": Paging(),
+    "newest first": Paging(newest_first=True),
+    "oldest first, 15 a page": Paging(cap=15),
+    "newest first, 15 a page": Paging(newest_first=True, cap=15),
+    "oldest first, short pages": Paging(cap=200, short=True, repeats_root=False),
+    "newest first, short pages": Paging(newest_first=True, cap=200, short=True),
+}
+
+
+def error(code, **fields):
+    return web.json_response({"ok": False, "error": code, **fields})
+
+
+def rate_limit(seconds):
+    return web.json_response(
+        {"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": str(seconds)}
+    )
+
+
+class Slack(FakeSlack):
+    def __init__(self):
+        super().__init__()
+        self.paging = Paging()
+        self.latency = 0.0
+        self.scopes = "channels:history,groups:history,im:history,mpim:history,users:read,files:read"
+        self.calls = []
+        """(method or path, parameters, token's team)"""
+        self.faults = defaultdict(list)
+        """By method or path, for its next calls: a response, seconds to hang, or None to behave."""
+        self.file_records = {}
+        self.connections = set()
+        self.busiest = 0
+        self._busy = 0
+        self._short_sizes = itertools.cycle([7, 0, 200, 1, 60])
+
+    def thread(self, *messages, channel=None):
+        """Post a root and its replies. Returns the channel and the thread's ts."""
+        channel = channel or self.new_id("C")
+        root = self.post(channel, None, messages[0])
+        for message in messages[1:]:
+            self.post(channel, root["ts"], message)
+        return channel, root["ts"]
+
+    def upload(self, name, content=None, mimetype="image/png", **fields):
+        file_id = self.new_id("F")
+        path = f"/files-pri/T0EXAMPLE01-{file_id}/file"
+        self.files[path] = png(len(self.files)) if content is None else content
+        record = {"id": file_id, "name": name, "mimetype": mimetype, "size": len(self.files[path])}
+        self.file_records[file_id] = {**record, "url_private": f"https://files.slack.com{path}", **fields}
+        return self.file_records[file_id]
+
+    def count(self, method, **params):
+        return sum(name == method and params.items() <= given.items() for name, given, _ in self.calls)
+
+    async def handle(self, request):
+        if request.path == "/socket":
+            return await super().handle(request)
+        self.connections.add(request.transport)
+        self._busy += 1
+        self.busiest = max(self.busiest, self._busy)
+        try:
+            await asyncio.sleep(self.latency)
+            faults = self.faults[request.path.removeprefix("/api/")]
+            fault = faults.pop(0) if faults else None
+            if isinstance(fault, int | float):
+                await asyncio.sleep(fault)
+            response = await super().handle(request)
+            return fault if isinstance(fault, web.StreamResponse) else response
+        finally:
+            self._busy -= 1
+
+    def download(self, request, team):
+        self.calls.append((request.path, {"host": request.host}, team))
+        return super().download(request, team)
+
+    async def call(self, method, params, team):
+        self.calls.append((method, params, team))
+        response = await super().call(method, params, team)
+        response.headers["X-OAuth-Scopes"] = self.scopes
+        return response
+
+    def answer(self, method, params, team):
+        if method == "files.info":
+            record = self.file_records.get(params["file"])
+            return {"file": record} if record else {"ok": False, "error": "file_not_found"}
+        if method == "bots.info" and params["bot"] in self.names:
+            return {"bot": {"name": self.names[params["bot"]]}}
+        return super().answer(method, params, team)
+
+    def replies(self, params):
+        whole = super().replies(params)
+        if "messages" not in whole:
+            lone = [m for thread in self.threads.values() for m in thread if m["ts"] == params["ts"]]
+            return {"messages": lone} if lone else whole
+        root, *replies = whole["messages"]
+        done = int(params.get("cursor") or 0)
+        size = min(int(params.get("limit") or 1000), self.paging.cap)
+        if self.paging.short:
+            size = min(size, next(self._short_sizes))
+        page = (
+            replies[::-1][done : done + size][::-1]
+            if self.paging.newest_first
+            else replies[done : done + size]
+        )
+        has_more = done + size < len(replies)
+        return {
+            "messages": [root, *page] if self.paging.repeats_root or not params.get("cursor") else page,
+            "has_more": has_more,
+            "response_metadata": {"next_cursor": f"0{done + size}" if has_more else ""},
+        }
+
+
+class Model(FakeModel):
+    def __init__(self):
+        super().__init__()
+        self.may_answer = threading.Event()
+        self.may_answer.set()
+        self.refusal = None
+
+    async def respond(self, prompt, *, stream):
+        while not self.may_answer.is_set():
+            await asyncio.sleep(0.01)
+        if self.refusal:
+            return web.json_response({"error": {"message": self.refusal}}, status=400)
+        return await super().respond(prompt, stream=stream)
