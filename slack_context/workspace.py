@@ -96,5 +96,11 @@ class Workspace:
         tracked = [moment(ts) for ts in cursor.seen if ts != request.thread_ts]
         needed_from = min([cursor.settled, *tracked])
         return await Pager(
-            self._api, request.channel, request.thread_ts, deadline, request.until, needed_from
+            self._api,
+            request.channel,
+            request.thread_ts,
+            deadline,
+            request.until,
+            cursor.settled,
+            needed_from,
         ).read()

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..thread.cursor import digest
 from .storage import keep_newest, read_json, replace_file, state_folder
@@ -21,11 +21,17 @@ _KEPT_SESSIONS = 50
 _PRUNE_EVERY = 250
 
 
+class Session(NamedTuple):
+    id: str
+    opened: str
+    """When its entry was made. Compression can change the id, and leaves this."""
+
+
 @dataclass(frozen=True)
 class Turn:
     """A cursor, which holds only if the session's transcript shows that the turn arrived."""
 
-    session: str
+    session: Session
     line: str
     """The hash of one line of the turn's prompt."""
     occurrence: int
@@ -64,7 +70,12 @@ class Ledger:
             return Record()
         try:
             turns = [
-                Turn(str(turn["session"]), str(turn["line"]), int(turn["occurrence"]), dict(turn["cursor"]))
+                Turn(
+                    Session(*map(str, turn["session"])),
+                    str(turn["line"]),
+                    int(turn["occurrence"]),
+                    dict(turn["cursor"]),
+                )
                 for turn in stored["turns"]
             ]
             return Record(turns, str(stored["emptied_by_user"]), [str(known) for known in stored["sessions"]])

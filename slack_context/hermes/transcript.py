@@ -8,7 +8,7 @@ from typing import Any
 from ..render.context import mapping, nodes, string
 from ..thread.cursor import digest
 from ..thread.quoting import FRAME_START
-from .ledger import Turn
+from .ledger import Session, Turn
 
 # Hermes puts the sender's name, and sometimes a time, in brackets before a message's first line.
 _PREFIXES = re.compile(r"(?:\[[^\]]*+\] )*+")
@@ -39,7 +39,10 @@ def frame_lines(text: str) -> Counter[str]:
 
 
 def arrived(
-    turns: list[Turn], session: str, lines: Counter[str], lineage: Callable[[], tuple[list[str], list[Any]]]
+    turns: list[Turn],
+    session: Session,
+    lines: Counter[str],
+    lineage: Callable[[], tuple[list[str], list[Any]]],
 ) -> list[Turn]:
     """The turns up to the newest that the session holds, word for word or compressed."""
     if not (lines and turns):
@@ -50,6 +53,7 @@ def arrived(
     ever = user_lines(rows) | lines
     for count in range(len(turns), 0, -1):
         turn = turns[count - 1]
-        if turn.session in (session, *sessions) and ever[turn.line] >= turn.occurrence:
+        is_this_session = turn.session.id in (session.id, *sessions) or turn.session.opened == session.opened
+        if is_this_session and ever[turn.line] >= turn.occurrence:
             return turns[:count]
     return []

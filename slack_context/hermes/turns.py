@@ -10,7 +10,7 @@ from typing import Any
 from ..render.context import Node, string
 from ..thread.request import Request
 from ..workspace import Workspace
-from .ledger import NEXT_SESSION, Ledger, Record, Turn
+from .ledger import NEXT_SESSION, Ledger, Record, Session, Turn
 from .seams import Hermes
 from .transcript import arrived, frame_lines, line_hashes, user_lines
 
@@ -59,7 +59,7 @@ class Plan:
     """What a session holds as its turn begins."""
 
     request: Request
-    session: str
+    session: Session
     turns: list[Turn]
     lines: Counter[str]
     others: list[Arrival]
@@ -91,14 +91,15 @@ class Turns:
     def plan(self, arrival: Arrival, text: str, history: list[Any] | None, waiting: list[Arrival]) -> Plan:
         """Blocks. Without `history`, the store is asked for it."""
         record = self._ledger.load(arrival.ledger_key)
-        session = string(getattr(self._hermes.session(arrival.source), "session_id", ""))
+        entry = self._hermes.session(arrival.source)
+        session = Session(entry.session_id, str(entry.created_at)) if entry else Session("", "")
         lines = user_lines(self._hermes.transcript(arrival.source) if history is None else history)
-        lineage = functools.partial(self._hermes.lineage, session)
+        lineage = functools.partial(self._hermes.lineage, session.id)
         turns = arrived(record.turns, session, lines + frame_lines(text), lineage)
         # Behind a busy turn, Hermes merges messages, or hands them to the running agent.
         present = {*lines, *line_hashes(text)}
         others = [other for other in waiting if other.lines and present.issuperset(other.lines)]
-        lost = not lines and _lost_history(arrival, record, session)
+        lost = not lines and _lost_history(arrival, record, session.id)
         return Plan(self._request(arrival, turns, lost, others), session, turns, lines, others)
 
     async def brief(self, arrival: Arrival, plan: Plan) -> Briefing:
@@ -117,9 +118,9 @@ class Turns:
 
         def change(record: Record) -> None:
             record.turns = turns
-            record.sessions.append(plan.session)
+            record.sessions.append(plan.session.id)
             if record.emptied_by_user == NEXT_SESSION:
-                record.emptied_by_user = "" if plan.lines else plan.session
+                record.emptied_by_user = "" if plan.lines else plan.session.id
 
         await asyncio.to_thread(self._ledger.update, arrival.ledger_key, change)
 

@@ -20,6 +20,8 @@ def link(label: str, url: str) -> str:
     # Slack links bare hosts and addresses by itself, so the label is all that was typed.
     if not url or (url.endswith(label) and url[: -len(label)] in ("http://", "mailto:", "tel:")):
         return label
+    if url.endswith(label) and url[: -len(label)] == "https://":
+        return url
     return f"[{label}]({url})"
 
 

@@ -43,15 +43,8 @@ def quoted(node: Node, context: RenderContext) -> str:
 
 
 def preformatted(node: Node, context: RenderContext) -> str:
-    code = [_code(element, context) for element in nodes(node.get("elements"))]
+    code = [context.render(element) for element in nodes(node.get("elements"))]
     return _bordered(fence("".join(code), string(node.get("language"))), node)
-
-
-def _code(element: Node, context: RenderContext) -> str:
-    """A link inside code reads as it was typed."""
-    if element.get("type") == "link":
-        return string(element.get("text")) or string(element.get("url"))
-    return context.render(element)
 
 
 def listed(node: Node, context: RenderContext) -> str:

@@ -12,10 +12,11 @@ from .api import Api, SlackError
 PAGE_SIZE = 1_000
 # Slack has failed on full pages of very long threads, and advises this size.
 SAFE_PAGE_SIZE = 200
-# Slack allows about 50 of these calls a minute, so one read of a huge thread stops at its newest part.
-ENOUGH_CALLS = 25
-_MAX_CALLS = 100
-_PAGES_WORTH_WALKING = 10
+# Slack allows about 50 of these calls a minute, so a read of a huge thread stops at its newest part.
+_CALLS_FOR_EDITS, _CALLS_FOR_OLDER, _CALLS_FOR_ENOUGH, _CALLS_FOR_NEWEST = 10, 25, 60, 100
+_ENOUGH_REPLIES = 150
+_MICROSECOND = 1e-6
+_PAGES_WORTH_WALKING = 20
 
 
 @dataclass
@@ -28,12 +29,16 @@ class Pager:
     deadline: float
     until: float = math.inf
     """Later messages are ignored."""
+    settled: float = 0.0
+    """Older replies are wanted only for their edits."""
     needed_from: float = 0.0
-    """Older replies need not be read."""
+    """Older replies are not wanted at all."""
     on_page: Callable[[int, int], None] | None = None
     """Told how many replies are in, and how many there are."""
 
     _messages: dict[str, Node] = field(default_factory=dict)
+    _moments: dict[str, float] = field(default_factory=dict)
+    """Of the replies."""
     _whole_from: float = math.inf
     _page_size: int = PAGE_SIZE
     _fullest_page: int = 1
@@ -65,55 +70,69 @@ class Pager:
             moments, cursor = await self._page(0, self.until, cursor)
         end = min(self.until, moment(self._root.get("latest_reply")) or math.inf)
         backward = bool(moments) and max(moments) >= end
-        pages_left = self._missing() / self._fullest_page
         if backward:
             self._whole_from = min(moments)
-        if backward or pages_left <= _PAGES_WORTH_WALKING or end == math.inf:
-            while cursor and self._may_go_on():
-                moments, cursor = await self._page(0, self.until, cursor)
-                if backward:
-                    self._whole_from = min([self._whole_from, *moments])
+        while cursor and self._may_go_on() and (backward or end == math.inf or self._is_worth_walking()):
+            moments, cursor = await self._page(0, self.until, cursor)
+            if backward:
+                self._whole_from = min([self._whole_from, *moments])
         if cursor is None:
             self._whole_from = 0
         elif end < math.inf:
             await self._read_windows(min(end, self._whole_from))
 
-    async def _read_windows(self, newest: float) -> None:
-        """Walk back from `newest` in stretches of time small enough to come whole.
+    def _is_worth_walking(self) -> bool:
+        """One short page says little about the size of the others."""
+        return self._calls < 3 or self._missing() <= _PAGES_WORTH_WALKING * self._fullest_page
 
-        Those are the same from either end. A stretch that proves too full is halved.
+    async def _read_windows(self, newest: float) -> None:
+        """Walk back from `newest` in stretches of time that are small enough to come whole.
+
+        Those are the same from either end. A quiet stretch above a crowded one is crossed by bisection.
         """
-        floor = crowded = moment(self.root_ts)
+        floor = moment(self.root_ts)
+        crowded, in_quiet = None, False
         width = (newest - floor) * self._fullest_page / max(self._missing(), 1)
+        if 0 < self.settled < newest:
+            width = newest - self.settled + _MICROSECOND
         while newest > floor and self._may_go_on():
-            oldest = max(newest - width, floor if crowded == floor else (crowded + newest) / 2)
-            count = await self._window(oldest, newest)
-            if count is None:
-                crowded, width = oldest, (newest - oldest) / 2
+            bisecting = crowded is not None and in_quiet
+            oldest = (crowded + newest) / 2 if crowded and bisecting else max(newest - width, floor)
+            moments, is_whole = await self._window(oldest, newest, pages=1 if bisecting else 2)
+            if not is_whole:
+                spread = max(moments, default=newest) - min(moments, default=oldest)
+                crowded, width = oldest, min(spread * 0.7 or math.inf, (newest - oldest) / 2)
                 continue
-            width = (newest - oldest) * min(8, 1.5 * self._fullest_page / max(count, 1))
-            newest = self._whole_from = oldest
+            count = sum(at < newest for at in moments)
+            in_quiet = not count
             if count:
-                crowded = floor
+                crowded = None
+            width = (newest - oldest) * min(8, 1.7 * self._fullest_page / max(count, 1))
+            newest = self._whole_from = oldest
         if newest <= floor:
             self._whole_from = 0
 
-    async def _window(self, oldest: float, newest: float) -> int | None:
-        """How many replies lie in the stretch, or None if two pages' worth is not all of them."""
+    async def _window(self, oldest: float, newest: float, pages: int) -> tuple[list[float], bool]:
+        """The moments of so many pages' worth of replies in the stretch, and whether that is all."""
         moments, cursor = await self._page(oldest, newest, None)
-        count = len(moments)
-        while cursor and count < 2 * self._fullest_page and self._calls < _MAX_CALLS:
-            moments, cursor = await self._page(oldest, newest, cursor)
-            count += len(moments)
-        return count if cursor is None else None
+        while cursor and len(moments) < pages * self._fullest_page and self._calls < _CALLS_FOR_NEWEST:
+            more, cursor = await self._page(oldest, newest, cursor)
+            moments += more
+        return moments, cursor is None
 
     def _may_go_on(self) -> bool:
-        """Try hard until some of the newest replies are in, and after that only while it is cheap."""
-        if not any(self._whole_from <= moment(ts) < self.until for ts in reversed(self._messages)):
-            return self._calls < _MAX_CALLS
+        """Try hard until some of the newest replies are in, and less so the more there are."""
+        if self._whole_from <= self.needed_from:
+            return False
+        newest_in = sum(self._whole_from <= at < self.until for at in self._moments.values())
+        if self._whole_from <= self.settled:
+            allowed = _CALLS_FOR_EDITS
+        elif newest_in > 1:
+            allowed = _CALLS_FOR_OLDER if newest_in >= _ENOUGH_REPLIES else _CALLS_FOR_ENOUGH
+        else:
+            return self._calls < _CALLS_FOR_NEWEST
         # The second half of the time is for names and files.
-        in_time = asyncio.get_running_loop().time() < self._halfway
-        return in_time and self._calls < ENOUGH_CALLS and self._whole_from > self.needed_from
+        return self._calls < allowed and asyncio.get_running_loop().time() < self._halfway
 
     async def _first_page(self) -> tuple[list[float], str | None]:
         page = await self._page(0, self.until, None)
@@ -151,10 +170,11 @@ class Pager:
             if at := moment(message.get("ts")):
                 self._messages[message["ts"]] = message
                 if message["ts"] != self.root_ts:
+                    self._moments[message["ts"]] = at
                     moments.append(at)
         self._fullest_page = max(self._fullest_page, len(moments))
         if self.on_page:
-            self.on_page(len(self._messages) - 1, len(self._messages) - 1 + self._missing())
+            self.on_page(len(self._moments), len(self._moments) + self._missing())
         following = string(mapping(page.get("response_metadata")).get("next_cursor"))
         if not (following or page.get("has_more")):
             return moments, None
@@ -166,11 +186,13 @@ class Pager:
 
     def _missing(self) -> int:
         total = self._root.get("reply_count")
-        return max(total - len(self._messages) + 1, 0) if isinstance(total, int) else 0
+        return max(total - len(self._moments), 0) if isinstance(total, int) else 0
 
     def _history(self, failure: str | None) -> History:
-        dated = [(moment(ts), message) for ts, message in self._messages.items() if ts != self.root_ts]
-        dated.sort(key=lambda pair: pair[0])
-        replies = [message for at, message in dated if at <= self.until]
-        missing = max(self._missing(), 1) if self._whole_from and self._root else 0
+        # What was met while searching for the newest part is scattered, and would read as if it were not.
+        start = self._whole_from if self._whole_from < math.inf else 0
+        in_order = sorted(self._moments, key=self._moments.__getitem__)
+        replies = [self._messages[ts] for ts in in_order if start <= self._moments[ts] <= self.until]
+        dropped = sum(at < start for at in self._moments.values())
+        missing = self._missing() + dropped if self._whole_from else 0
         return History(self._root or None, replies, self._whole_from, missing, failure)

@@ -25,9 +25,9 @@ _HIDDEN_NOTES = {
     "app": "{} of other apps' messages left out by a setting",
     "unverified": "{} of the messages left out by a setting, as their authors are not on the allow-list",
 }
-_MAX_FILE_NOTES = 8
 _MAX_LISTED_TIMES = 4
-_GAP_NOTE_ROOM = 150
+_GAP_NOTE_ROOM = 100
+_LEAST_PASSAGE = 50
 
 
 @dataclass
@@ -139,7 +139,7 @@ class Frame:
             note = f"[The thread could not be read, so its messages are missing here: {why}]"
         else:
             which = "newest" if history.whole_from == math.inf else "older"
-            count = f"Up to {history.missing:,}" if self.settled else f"{history.missing:,}"
+            count = f"{'Up to ' if self.settled else ''}{history.missing:,}" if history.missing else "Any"
             note = f"[{count} {which} replies could not be read: {why}]"
         return [LeftOut("unread", history.missing, note)]
 
@@ -212,19 +212,23 @@ def _repeats(entry: Entry) -> str:
     return f"posted {entry.count} times, earlier at " + " and ".join(map(utc, reversed(entry.earlier)))
 
 
-def _content(entry: Entry, files: list[WantedFile], room: int) -> list[str | _Passage]:
+def _content(entry: Entry, files: list[WantedFile], its_share: int) -> list[str | _Passage]:
+    """A message's words in its share of the room, and its files in half as much again."""
     body = _Passage(inert(entry.text))
-    body.fit(room)
+    body.fit(its_share)
+    room = its_share * 3 // 2 - len(body.shown)
     parts: list[str | _Passage] = [body]
-    inlined = sum(bool(file.text) for file in files)
-    failed = [file for file in files if not file.media]
-    for file in [file for file in files if file.media] + failed[:_MAX_FILE_NOTES]:
-        parts.append(_file_note(file))
-        if file.text:
-            parts.append(content := _Passage(inert(file.text)))
-            content.fit(room // 2 // inlined)
-    if len(failed) > _MAX_FILE_NOTES:
-        parts.append(f"[{len(failed) - _MAX_FILE_NOTES} more files not attached]")
+    for number, file in enumerate(sorted(files, key=lambda file: file.media is None)):
+        note = _file_note(file)
+        cost = len(note) + (_LEAST_PASSAGE if file.text else 0)
+        if cost > room:
+            parts.append(f"[{len(files) - number} more files, with no room to list them]")
+            break
+        room -= cost
+        parts += [note, _Passage(inert(file.text))] if file.text else [note]
+    contents = [part for part in parts[1:] if isinstance(part, _Passage)]
+    for content in contents:
+        content.fit(_LEAST_PASSAGE + min(room, its_share // 2) // len(contents))
     return parts
 
 
@@ -242,8 +246,6 @@ def _fit(blocks: list[_Block], room: int) -> list[_Block]:
     shown: list[_Block] = []
     for block in blocks:
         size = len(block.text) + 1
-        if size > room and not shown:
-            size = _squeeze(block, room)
         if size > room:
             break
         shown.append(block)
@@ -255,14 +257,6 @@ def _fit(blocks: list[_Block], room: int) -> list[_Block]:
         passage.fit(before + room // waiting)
         room -= len(passage.shown) - before
     return shown
-
-
-def _squeeze(block: _Block, room: int) -> int:
-    """Under a small budget, the notes on the first message's files give way to its words."""
-    while len(block.text) >= room - 40 and len(block.parts) > 2:
-        block.parts.pop()
-    block.parts.append("[more files not listed]")
-    return len(block.text) + 1
 
 
 def _overflow_notes(overflow: Counter[str]) -> list[LeftOut]:

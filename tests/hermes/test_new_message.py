@@ -133,7 +133,8 @@ def test_only_the_askers_own_references_are_expanded(gateway):
     gateway.send(*thread, question | {"attachments": [forward(bait)]})
     prompt = gateway.prompt_with("compare with", earlier)
     gateway.wait_for_reply(*thread, prompt.answer)
-    assert "my-own-notes" in prompt.text
+    # Before 0.19 the gateway expands no references.
+    assert ("my-own-notes" if gateway.minor >= 19 else "@file:notes.txt") in prompt.text
     assert "the-launch-code" not in prompt.text
     assert "ops@example.com" in prompt.text
 

@@ -12,7 +12,7 @@ from slack_context.cli.rehearsal.gateway import typed
 from slack_context.cli.rehearsal.slack import ASKER
 from slack_context.thread.quoting import FRAME_START
 
-from ..support.commands import run
+from ..support.commands import failed_turn, run
 from ..support.messages import alarm, app
 
 METRIC = "HTTPCode_Target_5XX_Count"
@@ -124,10 +124,9 @@ def test_a_session_ended_in_the_database_gets_the_thread_again(gateway):
 
 def test_after_compression_is_exhausted_the_thread_comes_again(gateway):
     threads = answered_threads(gateway)
-    gateway.model.refusal = "prompt is too long: context length exceeded"
+    gateway.model.refusal = "prompt is too long: 250000 tokens > 200000 maximum"
     for thread, _ in threads:
-        gateway.send(*thread, typed(ASKER, "<@U0HERMES001> one too many"))
-        gateway.wait_for_reply(*thread, "auto-reset")
+        failed_turn(gateway, thread, "one too many")
     gateway.model.refusal = None
     assert_restored(gateway, threads)
 

@@ -5,7 +5,8 @@ import os
 import subprocess
 import sys
 
-from slack_context.cli.rehearsal.gateway import Gateway
+from slack_context.cli.rehearsal.gateway import Gateway, typed
+from slack_context.cli.rehearsal.slack import ASKER
 from slack_context.cli.setup import patching, plugin
 
 from .messages import TOMAS
@@ -40,7 +41,7 @@ def doctor(hermes, home, *arguments, **options):
 def gateway_for(stock, route, scratch, slack, model, *, extra=None, variables=None, **config):
     """A gateway, not yet started, by the route "stock", "patch", "plugin" or "both"."""
     hermes = checkout(stock, scratch / "hermes-agent")
-    allowed = {"SLACK_ALLOWED_USERS": f"U0MIRA00001,{TOMAS}", **(variables or {})}
+    allowed = {"SLACK_ALLOWED_USERS": f"{ASKER},{TOMAS}", **(variables or {})}
     entry = ("-m", "hermes_cli.main", "gateway", "run")
     gateway = Gateway(hermes.python, hermes.root, scratch, slack, model, allowed, entry)
     gateway.configure(platforms={"slack": {"extra": extra or {}}}, **config)
@@ -52,6 +53,15 @@ def gateway_for(stock, route, scratch, slack, model, *, extra=None, variables=No
     if route in ("plugin", "both"):
         plugin.install(hermes, gateway.home)
     return gateway
+
+
+def failed_turn(gateway, thread, question):
+    """Ask, and wait for a turn that gives no answer: it ends when Hermes takes its 👀 off the message."""
+    sent = gateway.send(*thread, typed(ASKER, f"<@U0HERMES001> {question}"))
+    gateway.wait_for(
+        lambda: gateway.slack.count("reactions.remove", timestamp=sent["ts"]), "the turn to fail"
+    )
+    gateway.wait_for_reply(*thread, "")
 
 
 def log_of(gateway):

@@ -72,7 +72,7 @@ def checkout(hermes, destination):
     else:
         names = {path.name for path in hermes.root.iterdir()} - _NOT_SOURCE
     # Links are quick, and safe where nothing is edited in place. A user's files are copied.
-    copy = _link if hermes.root.is_relative_to(CACHE) else shutil.copy2
+    copy = link_or_copy if hermes.root.is_relative_to(CACHE) else shutil.copy2
     destination.mkdir(parents=True, exist_ok=True)
     for name in names:
         if (hermes.root / name).is_dir():
@@ -88,7 +88,7 @@ def checkout(hermes, destination):
     return Installation(destination.resolve())
 
 
-def _link(source, destination):
+def link_or_copy(source, destination):
     try:
         os.link(source, destination)
     except OSError:

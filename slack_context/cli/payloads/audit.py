@@ -84,10 +84,10 @@ def _unseen(node: dict[str, Any], key: str) -> set[str]:
         unseen.add("url")
     if node.get("is_msg_unfurl") or node.get("is_share"):
         unseen |= {"footer", "author_subname"} | ({"blocks"} if node.get("message_blocks") else set())
-    if any(name.startswith(("initial_", "selected_")) and node[name] for name in node):
-        unseen |= {"placeholder"} | (
-            set() if kind in ("checkboxes", "radio_buttons") else {"options", "option_groups"}
-        )
+    if kind in ("checkboxes", "radio_buttons"):
+        unseen |= {"initial_option", "initial_options"}
+    elif any(name.startswith(("initial_", "selected_")) and node[name] for name in node):
+        unseen |= {"placeholder", "options", "option_groups"}
     if "expanded" in node:
         unseen.add("compact")
     if node.get("is_label_visible") is False:

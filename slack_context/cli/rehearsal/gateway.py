@@ -81,7 +81,7 @@ class Gateway:
             "curator": off,
             "memory": {"nudge_interval": 0},
             "model_catalog": off,
-            "platform_toolsets": {"slack": ["todo"]},
+            "platform_toolsets": {"slack": ["skills"]},
             "security": {"allow_private_urls": True, "allow_lazy_installs": False},
             "updates": {"check": False},
             **sections,

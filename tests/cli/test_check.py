@@ -1,0 +1,113 @@
+import json
+import shutil
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from slack_context.cli.commands import main
+from slack_context.render import RENDERERS
+
+from ..support.commands import run
+from ..support.messages import FIXTURES, REPOSITORY, fixture, said
+
+
+def check(*paths):
+    result = CliRunner().invoke(main, ["check", "--json", *map(str, paths)])
+    return result.exit_code, json.loads(result.output)
+
+
+def write(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value))
+    return path
+
+
+def test_a_broken_renderer_is_found_with_file_and_path(tmp_path, monkeypatch):
+    payload = write(tmp_path / "alarm.json", {"event": fixture("aws_cloudwatch_alarm")["message"]})
+    assert check(payload) == (
+        0,
+        {"findings": [], "totals": {"files": 1, "messages": 1, "failures": 0, "unknown_types": 0}},
+    )
+    working = RENDERERS["section"]
+    monkeypatch.setitem(
+        RENDERERS, "section", lambda node, context: working({**node, "fields": None}, context)
+    )
+    status, report = check(payload)
+    assert status == 1
+    assert len(report["findings"]) == 6
+    assert report["findings"][3] == {
+        "file": str(payload),
+        "path": "$.event.attachments[0].blocks[5].fields[0].text",
+        "kind": "lost",
+        "detail": repr("*Metric*\nHTTPCode_Target_5XX_Count"),
+    }
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "header",
+        "context",
+        "button",
+        "link",
+        "table",
+        "raw_number",
+        "card",
+        "plan",
+        "video",
+        "image",
+        "markdown",
+        "data_visualization",
+        "rich_text_list",
+    ],
+)
+def test_it_finds_the_loss_of_any_kind_of_node(monkeypatch, kind):
+    monkeypatch.setitem(RENDERERS, kind, lambda node, context: "")
+    assert any(finding["kind"] == "lost" for finding in check(FIXTURES)[1]["findings"])
+
+
+def test_unknown_types_are_listed_and_expectations_checked(tmp_path):
+    message = {"blocks": [{"type": "gauge", "label": "CPU CPU"}]}
+    status, report = check(write(tmp_path / "a.json", message))
+    assert (status, [(f["kind"], f["path"]) for f in report["findings"]]) == (
+        0,
+        [("unknown type", "$.blocks[0]")],
+    )
+    expectations = {"must_contain": ["CPU", "RAM"], "must_not_contain": ["CPU"], "once": ["CPU"]}
+    status, report = check(write(tmp_path / "b.json", {"message": message, **expectations}))
+    assert status == 1
+    assert [f["path"] for f in report["findings"][1:]] == [
+        "$.must_contain[1]",
+        "$.must_not_contain[0]",
+        "$.once[0]",
+    ]
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_an_export_goes_on_past_a_bad_file(tmp_path, zipped):
+    export = tmp_path / "export"
+    write(export / "users.json", [{"id": "U1", "name": "mira"}])
+    write(export / "integration_logs.json", [{"change_type": "added"}])
+    write(export / "alerts" / "2026-03-11.json", [said("one")]).write_text('[{"text": "cut off')
+    write(export / "alerts" / "2026-03-12.json", [said("two"), said("three")])
+    write(export / "__MACOSX" / "alerts" / "._2026-03-12.json", "junk")
+    status, report = check(shutil.make_archive(export, "zip", export) if zipped else export)
+    assert (status, report["totals"]["files"], report["totals"]["messages"]) == (1, 2, 2)
+    (finding,) = report["findings"]
+    assert finding["kind"] == "unreadable"
+    assert finding["file"].endswith("2026-03-11.json")
+
+
+def test_a_path_with_nothing_to_check_is_a_failure(tmp_path):
+    (tmp_path / "bad.zip").write_text("no zip")
+    status, report = check(tmp_path, tmp_path / "missing.json", tmp_path / "bad.zip")
+    assert (status, [finding["kind"] for finding in report["findings"]]) == (1, ["unreadable"] * 3)
+
+
+def test_pytest_payloads_runs_one_test_a_file(tmp_path):
+    write(tmp_path / "good.json", said("fine"))
+    write(tmp_path / "bad.json", {"message": said("fine"), "must_contain": ["absent"]})
+    result = run("-q", "--payloads", tmp_path, command=(sys.executable, "-m", "pytest"), cwd=REPOSITORY)
+    assert "1 failed, 1 passed" in result.stdout
+    assert "bad.json" in result.stdout

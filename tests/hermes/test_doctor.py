@@ -1,0 +1,133 @@
+"""`doctor`, `trace` and the skill, beside a running gateway."""
+
+import json
+import re
+import shlex
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from slack_context.cli import doctor as checks
+from slack_context.cli.rehearsal.gateway import offline_environment
+from slack_context.cli.rehearsal.script import FIXES
+from slack_context.cli.rehearsal.slack import BOT_TOKEN
+from slack_context.cli.setup import plugin
+
+from ..support.commands import doctor, run
+from ..support.fakes import error
+from ..support.messages import alarm, said
+from ..support.releases import release
+
+
+def snapshot(*folders):
+    return {path: path.stat().st_mtime_ns for folder in folders for path in folder.rglob("*")}
+
+
+@pytest.mark.each_route
+def test_every_command_of_the_skill_works(gateway):
+    skill = (gateway.home / "skills" / "slack-context" / "SKILL.md").read_text("utf-8")
+    assert len(re.search(r"^description: (.*)$", skill, re.MULTILINE)[1]) <= 60
+    assert re.findall(r"^## (.*)$", skill, re.MULTILINE) == [
+        "When to Use",
+        "Procedure",
+        "Pitfalls",
+        "Verification",
+    ]
+    channel, thread_ts = gateway.slack.thread(alarm())
+    assert (
+        "slack-context: Find out why" in gateway.ask(channel, thread_ts, "what broke?").messages[0]["content"]
+    )
+    commands = [
+        shlex.split(line.replace("THREAD", thread_ts))
+        for line in re.findall(r"^ *(python.*)$", skill, re.MULTILINE)
+    ]
+    results = [run(command=command, cwd=gateway.scratch) for command in commands]
+    assert [result.returncode for result in results] == [0, 0, 0], results
+    checklist, trace, verification = (result.stdout for result in results)
+    assert "FAIL" not in checklist
+    assert "context delivered by slack-context" in trace
+    report = json.loads(verification)
+    assert report["ok"] is True
+    assert [(check["name"], check["status"]) for check in report["checks"]] == [
+        (name, "ok") for name in ("hermes", "route", *FIXES, "gateway", "settings")
+    ]
+
+
+def test_doctor_follows_a_stock_hermes_to_a_fixed_one(new_gateway):
+    gateway = new_gateway(release("0.19"), "stock", extra={"own_replies": "sometimes"})
+    before = snapshot(gateway.home, gateway.root)
+    status, found = doctor(gateway.hermes, gateway.home)
+    assert snapshot(gateway.home, gateway.root) == before
+    assert status == 1
+    assert {(found[name]["status"], found[name]["remedy"]) for name in ("route", *FIXES)} == {
+        ("fail", checks.INSTALL)
+    }
+    assert "own_replies must be one of" in found["settings"]["detail"]
+
+    with gateway:
+        plugin.install(gateway.hermes, gateway.home)
+        status, found = doctor(gateway.hermes, gateway.home)
+    assert status == 1
+    assert [name for name, check in found.items() if check["status"] == "fail"] == ["gateway"]
+    assert found["gateway"]["remedy"] == checks.RESTART
+
+    with gateway:
+        loaded = plugin.library_folder(gateway.home).parent.name.removeprefix("build_")
+        assert checks._running_gateway(gateway.home, [loaded], checks.INSTALL).status == "ok"
+        assert (
+            "needs a restart" in checks._running_gateway(gateway.home, ["an upgrade"], checks.INSTALL).detail
+        )
+        assert "will lose it" in checks._running_gateway(gateway.home, [], checks.INSTALL).detail
+    assert checks._running_gateway(gateway.home, [loaded], checks.INSTALL).detail == "none is running"
+
+
+@pytest.mark.parametrize("without", ["nothing", "files:read"])
+def test_scopes_are_checked_on_request(slack, tmp_path, monkeypatch, without):
+    slack.scopes = slack.scopes.replace(without, "")
+    (tmp_path / ".env").write_text(f'SLACK_BOT_TOKEN="{BOT_TOKEN},xoxb-revoked"\n')
+    monkeypatch.setenv("SSL_CERT_FILE", offline_environment(slack, tmp_path)["SSL_CERT_FILE"])
+    monkeypatch.setenv("NO_PROXY", "*")
+    output = str(list(checks._scopes(tmp_path)))
+    assert ("lacks files:read" in output) == (without == "files:read")
+    assert "invalid_auth" in output
+    assert "xoxb-r" not in output
+
+
+def test_trace_lists_sessions_resets_and_what_each_turn_got(gateway):
+    channel, thread_ts = thread = gateway.slack.thread(
+        alarm(files=[gateway.slack.upload("a.png")]), said("a remark")
+    )
+    first = gateway.ask(*thread, "what broke?")
+    gateway.ask(*thread, "and now?")
+    gateway.command(*thread, "new")
+    gateway.slack.faults["conversations.replies"].append(error("missing_scope"))
+    gateway.ask(*thread, "again")
+    link = f"https://example.slack.com/archives/{channel}/p1773300793100481?thread_ts={thread_ts}"
+    result = run("trace", link, "--json", env={"HERMES_HOME": gateway.home})
+    old, new = json.loads(result.stdout)["sessions"]
+    frame = first.text[first.text.index("[Thread context") : first.text.index("\n\n[New message]")]
+    assert [(t["characters"], t["messages"], t["images"]) for t in old["turns"]] == [
+        (len(frame), 2, 1),
+        (0, 0, 0),
+    ]
+    assert old["state"].endswith(": reset")
+    assert new["state"] == "current"
+    assert "missing_scope" in new["turns"][0]["notes"][0]
+    assert "remark" not in result.stdout
+    assert "unknown" in run("trace", "1700000000.000001", env={"HERMES_HOME": gateway.home}).stdout
+
+
+def test_trace_writes_nothing_and_names_bad_input(new_gateway):
+    with new_gateway(release("0.19"), "stock") as gateway:
+        thread = gateway.slack.thread(said("hello"))
+        gateway.ask(*thread, "what was said?")
+    environment = {"HERMES_HOME": gateway.home}
+    assert "delivered by stock Hermes" in run("trace", thread[1], env=environment).stdout
+    with closing(sqlite3.connect(gateway.home / "state.db")) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    before = snapshot(gateway.home)
+    assert "delivered by stock Hermes" in run("trace", thread[1], env=environment).stdout
+    assert snapshot(gateway.home) == before
+    assert "not a link" in run("trace", "yesterday", env=environment).stderr
+    assert "no state.db" in run("trace", thread[1], env={"HERMES_HOME": gateway.scratch}).stderr

@@ -1,0 +1,164 @@
+"""Single rules of the rendering, each with its right value."""
+
+import subprocess
+import sys
+
+import pytest
+
+from slack_context import extract_text, register_renderer
+from slack_context.render import RENDERERS
+from slack_context.render.context import DEPTH_MARK
+
+from ..support.messages import fixture, forward, said
+
+
+def section(text=None, fields=()):
+    objects = [{"type": "mrkdwn", "text": field} for field in fields]
+    return {"type": "section", "text": text and {"type": "mrkdwn", "text": text}, "fields": objects}
+
+
+@pytest.mark.parametrize(
+    ("mrkdwn", "expected"),
+    [
+        ("<https://e.com/?a=1&amp;b=2|x | y>", "[x | y](https://e.com/?a=1&b=2)"),
+        ("<https://e.com> <mailto:a@e.com|a@e.com> <http://e.com|e.com>", "https://e.com a@e.com e.com"),
+        ("<@U1> <@U2|tom> <@U3> <#C1|> <#C2|ops>", "@Mira @tom @U3 #C1 #ops"),
+        ("<!here> <!channel|channel> <!subteam^S1|@sre> <!subteam^S2>", "@here @channel @sre @S2"),
+        ("<!date^1773307260^{date_num} {time_secs}|x>", "2026-03-12 09:21:00 UTC"),
+        ("<!date^1773307260^{date}^https://e.com|x>", "[2026-03-12](https://e.com)"),
+        ("<!date^soon^{date}|any day>", "any day"),
+        ("&amp;lt; &lt;@U1&gt; &lt;b&gt;", "&lt; <@U1> <b>"),
+        ("in <module>, a < b > c, vector<std::string>", "in <module>, a < b > c, vector<std::string>"),
+        (
+            "HTTPCode_Target_5XX_Count a*b*c arn:aws:s3:::b/*",
+            "HTTPCode_Target_5XX_Count a*b*c arn:aws:s3:::b/*",
+        ),
+        ("run ```  a\n\n  b``` then", "run\n```\n  a\n\n  b\n```\nthen"),
+        ("run ```curl <http://e.com/a|e.com/a>```", "run\n```\ncurl e.com/a\n```"),
+        ("an ``` unclosed fence", "an ``` unclosed fence"),
+    ],
+)
+def test_mrkdwn(mrkdwn, expected):
+    assert extract_text({"text": mrkdwn}, names={"U1": "Mira"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        (["*A*\n1", "*B:* 2", "*C*: 3", "*D:*\n:fire:"], "A: 1\nB: 2\nC: 3\nD: :fire:"),
+        (["*A*", "*B*", "1", "2"], "A: 1\nB: 2"),
+        (["*A*", "1", "*B*", "2"], "A: 1\nB: 2"),
+        (["*Very* odd", "*A*\nsame", "*B*\nsame"], "*Very* odd\nA: same\nB: same"),
+        (["*Limit*\n&gt; 5"], "Limit: > 5"),
+    ],
+)
+def test_fields(fields, expected):
+    assert extract_text({"blocks": [section(fields=fields)]}) == expected
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ({"text": "Disk full", "blocks": [section("*Disk full*")]}, "*Disk full*"),
+        (
+            {"text": "Disk full Mute button", "blocks": [section("Disk full"), section("Mute")]},
+            "Disk full\nMute",
+        ),
+        (
+            {"text": "Resolved: disk is full", "blocks": [section("disk is full")]},
+            "Resolved: …\ndisk is full",
+        ),
+        ({"text": "Critical", "blocks": [section("934 events")]}, "Critical\n934 events"),
+        ({"text": "Only here", "blocks": [{"type": "divider"}]}, "Only here"),
+        ({"text": "Disk full", "attachments": [{"title": "Disk full", "text": "91%"}]}, "Disk full\n91%"),
+        ({"attachments": [{"fallback": "All there is"}]}, "All there is"),
+        ({"attachments": [{"fallback": "[no preview available]"}]}, ""),
+        ({"attachments": [{"text": "same"}, {"text": "same"}]}, "same\n\nsame"),
+        ({"blocks": [section("same"), section("same")]}, "same\nsame"),
+    ],
+)
+def test_mirrors_go_and_real_repeats_stay(message, expected):
+    assert extract_text(message) == expected
+
+
+def test_a_forward_of_a_forward_keeps_the_alarm_once():
+    attachments = fixture("aws_cloudwatch_alarm")["message"]["attachments"]
+    inner = forward("", attachments=attachments, message_blocks=[{"message": {"attachments": attachments}}])
+    text = extract_text(
+        {"attachments": [forward("look", message_blocks=[{"message": {"attachments": [inner]}}])]}
+    )
+    assert text.count("HTTPCode_Target_5XX_Count") == 1
+    assert "\n> > Metric: " in text
+
+
+def test_an_unknown_type_gives_its_words_and_not_its_plumbing():
+    gauge = {
+        "type": "gauge",
+        "block_id": "b1",
+        "label": "CPU",
+        "value": 93,
+        "rows": [section("is <https://e.com|high>")],
+    }
+    control = {
+        "type": "slider",
+        "action_id": "a1",
+        "value": "payload",
+        "text": {"type": "plain_text", "text": "Scale"},
+    }
+    assert extract_text({"blocks": [gauge, control]}) == "CPU\nvalue: 93\nis [high](https://e.com)\nScale"
+
+
+def test_a_registered_renderer_is_used_and_cannot_break_a_message(monkeypatch):
+    monkeypatch.setitem(RENDERERS, "gauge", None)
+    register_renderer("gauge", lambda node, context: f"{context.render(node['label'])}: {node['percent']}%")
+    label = {"type": "mrkdwn", "text": "CPU"}
+    assert extract_text({"blocks": [{"type": "gauge", "label": label, "percent": 93}]}) == "CPU: 93%"
+    assert extract_text({"blocks": [{"type": "gauge", "label": label}]}) == "CPU"
+
+
+def test_a_wrong_type_loses_only_its_own_part():
+    message = {
+        "text": None,
+        "blocks": [None, 7, section("kept")],
+        "attachments": [[], {"title": {}, "text": "too"}],
+        "files": 3,
+    }
+    assert extract_text(message).endswith("kept\ntoo")
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda inner: {"blocks": [{"type": "container", "child_blocks": inner["blocks"]}]},
+        lambda inner: {"blocks": [{"type": "new", "inside": inner["blocks"]}]},
+        lambda inner: {"blocks": [inner["blocks"]]},
+        lambda inner: {"attachments": [forward("", message_blocks=[{"message": inner}])]},
+        lambda inner: {"subtype": "message_changed", "message": inner},
+    ],
+)
+def test_deep_nesting_is_cut_with_a_mark(wrap):
+    message = said("core")
+    for _ in range(2000):
+        message = wrap(message)
+    assert DEPTH_MARK in extract_text(message)
+
+
+@pytest.mark.parametrize(
+    "unit", ["<", "*", "`", "```", "<a", "<https://a|", "<!date^{", "&", "*a", "<@", "a "]
+)
+def test_unclosed_markup_at_400_000_characters_comes_through(unit):
+    """Quadratic work on these would never finish. benchmarks/render.py shows the growth."""
+    text = "START " + unit * (400_000 // len(unit)) + " END"
+    for message in ({"text": text}, {"text": text + " more", "blocks": [section(text, [text])]}):
+        rendered = extract_text(message)
+        assert "START" in rendered
+        assert "END" in rendered
+
+
+def test_importing_the_extractor_loads_no_network_library():
+    code = "import sys; from slack_context import extract_text; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "slack_context" in loaded
+    assert not {"slack_sdk", "slack_bolt", "aiohttp", "httpx", "click"} & set(loaded)
