@@ -1,4 +1,4 @@
-"""From Slack event to model request: the real gateway, stock 0.22 beside grafted, over TLS at 100 ms a call."""
+"""From Slack event to model request: stock 0.22 beside grafted, over TLS at 100 ms a call."""
 
 import contextlib
 import os
@@ -52,15 +52,14 @@ def main():
                 assert prompt.text.count("Person ") >= 29
                 gateway.slack.post(*thread, app("Rolled back"))
                 later, prompt = timed_turn(gateway, thread, "and now?")
-                assert "Rolled back" in prompt.text
+                # Stock Hermes reads no further than 31 messages.
+                assert route == "stock" or "Rolled back" in prompt.text
                 if number:
                     times[route, "First turn"].append(first)
                     times[route, "Later turn"].append(later)
     for turn in ("First turn", "Later turn"):
         stock, grafted = (statistics.median(times[route, turn]) for route in ("stock", "plugin"))
-        print(
-            f"{turn}: stock {stock:.2f} s, grafted {grafted:.2f} s, {stock / grafted:.1f} times sooner (median of {ROUNDS})"
-        )
+        print(f"{turn}: stock {stock:.2f} s, grafted {grafted:.2f} s, {stock / grafted:.1f} times sooner")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ async def long_thread(slack, reader, title, replies):
         watcher.cancel()
     (first, stall), (later, _) = sorted(runs[:5])[2], sorted(runs[5:])[2]
     print(
-        f"{title}: {first * 1000:.0f} ms of CPU, {later * 1000:.0f} ms later on; longest stall {stall * 1000:.0f} ms"
+        f"{title}: {first * 1000:.0f} ms of CPU, {later * 1000:.0f} ms later on; stall {stall * 1000:.0f} ms"
     )
 
 

@@ -10,7 +10,7 @@ FIXTURES = [
 ]
 APP_POSTS = [fixture["message"] for fixture in FIXTURES if "bot_id" in fixture["message"]]
 
-_WORDS = "the deploy pool error is we rolled back after latency on db-2 rose p99 retry ok at 09:14 it's fine now".split()
+_WORDS = "the deploy pool error is we rolled back after latency on db-2 rose p99 retry ok at 09:14".split()
 
 
 def typed_message(chance, user="U0MIRA00001"):

@@ -80,13 +80,13 @@ def render(source: str, as_json: bool) -> None:
     A file may hold one message or a list, a Web API response, an Events API or Socket Mode envelope,
     a day of a workspace export, JSON Lines, a Block Kit or webhook payload, or a fixture.
     """
-    from .payloads.listing import as_records, as_text, load
+    from .payloads.listing import as_text, load
 
-    messages, names = load(source)
+    records = load(source)
     if as_json:
-        click.echo(json.dumps(as_records(messages, names), indent=2))
-    elif messages:
-        say(as_text(messages, names))
+        click.echo(json.dumps(records, indent=2))
+    elif records:
+        say(as_text(records))
 
 
 @main.command()

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 
 from . import blocks, elements, rich_text, tables
-from .context import Node, RenderContext, Renderer
+from .context import UNKNOWN, Node, RenderContext, Renderer
 from .message import render_message
 from .unknown import render_unknown
 
@@ -13,7 +13,6 @@ __all__ = [
     "RenderContext",
     "extract_text",
     "mentioned_ids",
-    "new_context",
     "register_renderer",
     "render_message",
 ]
@@ -25,12 +24,8 @@ RENDERERS: dict[str, Renderer] = {
     **elements.RENDERERS,
     **rich_text.RENDERERS,
     **tables.RENDERERS,
+    UNKNOWN: render_unknown,
 }
-_NO_NAMES: Mapping[str, str] = {}
-
-
-def new_context(names: Mapping[str, str] | None = None) -> RenderContext:
-    return RenderContext(RENDERERS, render_unknown, names or _NO_NAMES)
 
 
 def extract_text(message: Mapping[str, object], *, names: Mapping[str, str] | None = None) -> str:
@@ -42,12 +37,12 @@ def extract_text(message: Mapping[str, object], *, names: Mapping[str, str] | No
         if not isinstance(message, Mapping):
             return ""
         message = dict(message)
-    return render_message(message, new_context(names))
+    return render_message(message, RenderContext(RENDERERS, names))
 
 
 def mentioned_ids(message: Node) -> list[str]:
     """The ids that `extract_text` could show by name."""
-    context = new_context()
+    context = RenderContext(RENDERERS, None)
     render_message(message, context)
     return context.mentioned
 
@@ -56,9 +51,11 @@ def register_renderer(type_name: str, renderer: Renderer) -> None:
     """Render every block or element of `type_name` with `renderer(node, context)`, in this process."""
 
     def guarded(node: Node, context: RenderContext) -> str:
+        depth = context.depth
         try:
             return renderer(node, context).strip("\n")
         except Exception as error:
+            context.depth = depth
             log.warning("The renderer registered for %r failed with %s", type_name, type(error).__name__)
             return render_unknown(node, context)
 

@@ -9,10 +9,15 @@ from .mirrors import beyond, is_filler
 from .mrkdwn import mrkdwn, unescape
 from .unknown import render_unknown
 
+# The keys of an attachment that only puts a coloured bar beside blocks, as most alerts do.
+_BLOCKS_ALONE = frozenset({"id", "color", "fallback", "blocks"})
+
 
 def render_attachment(attachment: Node, context: RenderContext, shown_above: str) -> str:
-    if entity := mapping(attachment.get("work_object_entity")):
-        return _work_object(entity, attachment, context)
+    if _BLOCKS_ALONE.issuperset(attachment) and (body := context.render(attachment.get("blocks"))):
+        return body
+    if entity := attachment.get("work_object_entity"):
+        return _work_object(mapping(entity), attachment, context)
     if attachment.get("from_url") or attachment.get("original_url") or attachment.get("is_app_unfurl"):
         return _preview(attachment, context, shown_above)
     content = _content(attachment, context)
@@ -21,7 +26,7 @@ def render_attachment(attachment: Node, context: RenderContext, shown_above: str
 
 def _content(attachment: Node, context: RenderContext) -> str:
     get = attachment.get
-    body = context.render(get("blocks"))
+    body = context.render(attachment["blocks"]) if "blocks" in attachment else ""
     if text := get("text"):
         text = mrkdwn(text, context)
         body = lines(beyond(text, body), body) if body else text

@@ -15,23 +15,28 @@ _MAX_IMAGE_URL = 300
 
 
 def section(node: Node, context: RenderContext) -> str:
-    fields, accessory = node.get("fields"), node.get("accessory")
-    return lines(
-        context.render(node.get("text")),
-        _fields([context.render(field) for field in items(fields)]) if fields else "",
-        _decoration(accessory, context) if accessory else "",
-    )
+    text = context.render(node["text"]) if "text" in node else ""
+    if fields := node.get("fields"):
+        text = lines(text, _fields(items(fields), context)) if text else _fields(items(fields), context)
+    return lines(text, _decoration(node["accessory"], context)) if "accessory" in node else text
 
 
-def _fields(cells: list[str]) -> str:
+def _fields(fields: list[object], context: RenderContext) -> str:
     """Fields are a two-column grid. A bold label leads its value, or stands beside or above it."""
-    pairs = [(m[1], cell[m.end() :]) if (m := _BOLD_LABEL.match(cell)) else ("", cell) for cell in cells]
-    shape = "".join(["v" if not label else "f" if value else "l" for label, value in pairs])
-    if shape == "llvv" * (len(shape) // 4):
-        pairs = [(pairs[i][0], pairs[i + 2][1]) for i in range(len(pairs)) if shape[i] == "l"]
-    elif shape == "lv" * (len(shape) // 2):
-        pairs = [(pairs[i][0], pairs[i + 1][1]) for i in range(0, len(pairs), 2)]
-    return lines(*[labelled(label, value) for label, value in pairs])
+    cells, shape = [], ""
+    for field in fields:
+        cell = context.render(field)
+        label = _BOLD_LABEL.match(cell)
+        value = cell[label.end() :] if label else cell
+        cells.append(labelled(label[1], value) if label else cell)
+        shape += "l" if label and not value else "v"
+    if "l" in shape:
+        for pattern, distance in (("llvv", 2), ("lv", 1)):
+            if shape == pattern * (len(shape) // len(pattern)):
+                cells = [
+                    labelled(cells[i], cells[i + distance]) for i, kind in enumerate(shape) if kind == "l"
+                ]
+    return "\n".join(filter(None, cells))
 
 
 def _decoration(element: object, context: RenderContext) -> str:
@@ -44,7 +49,10 @@ def _decoration(element: object, context: RenderContext) -> str:
 
 def _row(separator: str, key: str = "elements") -> Renderer:
     def render(node: Node, context: RenderContext) -> str:
-        parts = [text for element in items(node.get(key)) if (text := _decoration(element, context))]
+        parts = []
+        for element in items(node.get(key)):
+            if text := _decoration(element, context):
+                parts.append(text)
         row = separator.join(parts)
         return "\n".join(parts) if "\n" in row or row.startswith("- [") else row
 

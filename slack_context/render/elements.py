@@ -17,13 +17,22 @@ _CHOSEN_IDS = {
 def text_field(node: Node, key: str, context: RenderContext) -> str:
     """A field that holds a text object, or in older shapes a bare escaped string."""
     value = node.get(key)
-    return unescape(value) if isinstance(value, str) else context.render(value)
+    if isinstance(value, str):
+        return unescape(value)
+    return "" if value is None else context.render(value)
+
+
+def text_object(node: Node, context: RenderContext) -> str:
+    text = node.get("text")
+    if isinstance(text, str) and "<" not in text and "&" not in text and "`" not in text:
+        return text.strip()
+    return mrkdwn(text, context) if node.get("type") == "mrkdwn" else unescape(text).strip()
 
 
 def button(node: Node, context: RenderContext) -> str:
-    label, url = text_field(node, "text", context), unescape(node.get("url"))
-    if url:
-        return link(label, url)
+    label = text_field(node, "text", context)
+    if url := node.get("url"):
+        return link(label, unescape(url))
     return f"[{label}]" if label else ""
 
 
@@ -34,18 +43,16 @@ def feedback_buttons(node: Node, context: RenderContext) -> str:
 
 
 def _option(option: Node, context: RenderContext) -> str:
-    label = link(text_field(option, "text", context), unescape(option.get("url")))
-    return join(" — ", label, text_field(option, "description", context))
+    label = text_field(option, "text", context)
+    if "url" in option:
+        label = link(label, unescape(option["url"]))
+    return (
+        join(" — ", label, text_field(option, "description", context)) if "description" in option else label
+    )
 
 
 def _chosen(node: Node) -> list[Node]:
-    return nodes(
-        [
-            node.get("initial_option"),
-            *items(node.get("initial_options")),
-            *items(node.get("selected_options")),
-        ]
-    )
+    return nodes(node.get("initial_options") or node.get("selected_options") or [node.get("initial_option")])
 
 
 def menu(node: Node, context: RenderContext) -> str:
@@ -100,8 +107,8 @@ _MENUS = [
 _INPUTS = ["plain_text_input", "email_text_input", "url_text_input", "number_input", "rich_text_input"]
 
 RENDERERS: dict[str, Renderer] = {
-    "mrkdwn": lambda node, context: mrkdwn(node.get("text"), context),
-    "plain_text": lambda node, context: unescape(node.get("text")).strip(),
+    "mrkdwn": text_object,
+    "plain_text": text_object,
     **dict.fromkeys(["button", "workflow_button", "icon_button"], button),
     "feedback_buttons": feedback_buttons,
     **dict.fromkeys([*_MENUS, "overflow", "select"], menu),

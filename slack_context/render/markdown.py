@@ -7,21 +7,23 @@ _BACKTICKS = re.compile(r"`{3,}")
 
 
 def join(separator: str, *parts: str) -> str:
-    return separator.join([part for part in parts if part])
+    return separator.join(filter(None, parts))
 
 
 def lines(*parts: str) -> str:
-    return "\n".join([part for part in parts if part])
+    return "\n".join(filter(None, parts))
 
 
 def link(label: str, url: str) -> str:
     if not label or label == url:
         return url
-    # Slack links bare hosts and addresses by itself, so the label is all that was typed.
-    if not url or (url.endswith(label) and url[: -len(label)] in ("http://", "mailto:", "tel:")):
+    if not url:
         return label
-    if url.endswith(label) and url[: -len(label)] == "https://":
-        return url
+    if url.endswith(label):
+        # Slack links bare hosts and addresses by itself, so there the label is all that was typed.
+        scheme = url.removesuffix(label)
+        if scheme in ("http://", "mailto:", "tel:", "https://"):
+            return url if scheme == "https://" else label
     return f"[{label}]({url})"
 
 
@@ -45,13 +47,13 @@ def quote(text: str) -> str:
 def fence(code: str, language: str = "") -> str:
     if not code.strip():
         return ""
-    ticks = "`" * max([3, *(len(run) + 1 for run in _BACKTICKS.findall(code))])
+    ticks = max(_BACKTICKS.findall(code)) + "`" if "```" in code else "```"
     body = code.strip("\n")
     return f"{ticks}{language}\n{body}\n{ticks}"
 
 
 def utc(timestamp: object, pattern: str = "%Y-%m-%d %H:%M:%S UTC") -> str:
-    if not isinstance(timestamp, str | int | float) or not timestamp:
+    if not timestamp or not isinstance(timestamp, (str, int, float)):
         return ""
     try:
         return time.strftime(pattern, time.gmtime(float(timestamp)))

@@ -14,25 +14,25 @@ _STAND_INS = {
     "ekm_access_denied": "[This message is withheld by the workspace's key management.]",
 }
 _STREAMING = {"in_progress": "(still being written)", "errored": "(stopped by an error)"}
-# A message with none of these is its body alone, as most are.
-_EXTRAS = frozenset(
-    {"attachments", "files", "file", "comment", "room", "assistant_app_thread"}
-    | {"reactions", "edited", "streaming_state"}
+_RARE_PARTS = frozenset(
+    {"files", "file", "comment", "room", "assistant_app_thread", "reactions", "edited", "streaming_state"}
 )
 
 
 def render_message(message: Node, context: RenderContext) -> str:
-    if subtype := string(message.get("subtype")):
+    if "subtype" in message and (subtype := string(message["subtype"])):
         if subtype in _STAND_INS:
             return _STAND_INS[subtype]
         if subtype in ("message_changed", "message_replied"):
             return context.nested(render_message, mapping(message.get("message")))
     body = _body(message, context)
-    if _EXTRAS.isdisjoint(message):
-        return body
-    attached = _attachments(nodes(message.get("attachments")), context, body)
-    if body and attached and not message.get("client_msg_id") and repeats_heading(body, attached):
-        body = ""
+    attached = ""
+    if "attachments" in message:
+        attached = _attachments(items(message["attachments"]), context, body)
+        if body and attached and not message.get("client_msg_id") and repeats_heading(body, attached):
+            body = ""
+    if _RARE_PARTS.isdisjoint(message):
+        return f"{body}\n{attached}" if body and attached else body or attached
     files = nodes(message.get("files") or [message.get("file")])
     return lines(
         _huddle(mapping(message["room"]), context) if message.get("room") else "",
@@ -49,29 +49,32 @@ def render_message(message: Node, context: RenderContext) -> str:
 
 def _body(message: Node, context: RenderContext) -> str:
     """With blocks, Slack shows them and keeps `text` for notifications."""
-    text = string(message.get("text"))
-    context.notification, context.labels = text, None
-    blocks = message.get("blocks")
-    body = context.render(blocks[0] if isinstance(blocks, list) and len(blocks) == 1 else blocks)
+    blocks, text = message.get("blocks"), message.get("text")
+    if not isinstance(text, str):
+        text = string(text)
+    body = ""
+    if blocks:
+        context.notification, context.labels = text, None
+        body = context.render(blocks[0] if isinstance(blocks, list) and len(blocks) == 1 else blocks)
     if not body:
-        body = mrkdwn(text, context)
-        return "" if is_filler(body) and message.get("attachments") else body
+        body = text and mrkdwn(text, context)
+        return "" if body and is_filler(body) and message.get("attachments") else body
     # Slack's own composer writes both copies, so there is nothing to compare.
-    if body == text or not text or message.get("client_msg_id"):
+    if message.get("client_msg_id") or body == text or not text:
         return body
     return lines(beyond(mrkdwn(text, context), body), body)
 
 
-def _attachments(attachments: list[Node], context: RenderContext, body: str) -> str:
+def _attachments(attachments: list[object], context: RenderContext, body: str) -> str:
     # With several previews, each needs its address to say which link it belongs to.
     shown_above = body if len(attachments) == 1 else ""
-    parts = [
-        context.nested(_forward, attachment)
-        if attachment.get("is_msg_unfurl") or attachment.get("is_share")
-        else render_attachment(attachment, context, shown_above)
-        for attachment in attachments
-    ]
-    return "\n\n".join([part for part in parts if part])
+    parts = []
+    for attachment in map(mapping, attachments):
+        if attachment.get("is_msg_unfurl") or attachment.get("is_share"):
+            parts.append(context.nested(_forward, attachment))
+        elif text := render_attachment(attachment, context, shown_above):
+            parts.append(text)
+    return "\n\n".join(parts)
 
 
 def _forward(attachment: Node, context: RenderContext) -> str:

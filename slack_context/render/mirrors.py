@@ -3,38 +3,45 @@
 Only a stand-in is compared with the body that it stands in for, so real repeats stay.
 """
 
-import re
+from string import punctuation
 
-_WORD = re.compile(r"[^\W_]+")
-_FILLERS = ("This content can't be displayed", "[no preview available]")
+_FILLERS = frozenset(
+    {"[no preview available]"}
+    | {f"This content can{apostrophe}t be displayed{stop}" for apostrophe in "'\u2019" for stop in ("", ".")}
+)
 # Slack appends these when it flattens blocks into `text`.
-_FLATTENING_WORDS = {"button", "with", "interactive", "elements", "element"}
+_FLATTENING_WORDS = {b"button", b"with", b"interactive", b"elements", b"element"}
 _PHRASE = 3
+_SPACES_FOR_PUNCTUATION = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 
 
 def is_filler(text: str) -> bool:
-    return text.replace("\u2019", "'").removesuffix(".") in _FILLERS
+    return text in _FILLERS
+
+
+def _words(text: str) -> list[bytes]:
+    """As bytes, which is ten times quicker than a regular expression."""
+    return text.encode(errors="replace").lower().translate(_SPACES_FOR_PUNCTUATION).split()
 
 
 def beyond(notification: str, body: str) -> str:
     """What a notification says that the body does not. Phrases that they share become an ellipsis."""
     if notification in body or is_filler(notification):
         return ""
-    body_words = _WORD.findall(body.lower())
-    known = set(body_words)
-    if _FLATTENING_WORDS.issuperset(set(_WORD.findall(notification.lower())) - known):
+    body_words, words = _words(body), set(_words(notification))
+    known = words.intersection(body_words)
+    if words - known <= _FLATTENING_WORDS:
         return ""
+    novel = [line for line in notification.split("\n") if not known.issuperset(_words(line))]
+    if len(known) < _PHRASE:
+        return "\n".join(novel)
     phrases = set(zip(body_words, body_words[1:], body_words[2:], strict=False))
-    return "\n".join(
-        _elide(line, phrases)
-        for line in notification.split("\n")
-        if not known.issuperset(_WORD.findall(line.lower()))
-    )
+    return "\n".join([_elide(line, phrases) for line in novel])
 
 
-def _elide(line: str, phrases: set[tuple[str, str, str]]) -> str:
+def _elide(line: str, phrases: set[tuple[bytes, bytes, bytes]]) -> str:
     tokens = line.split(" ")
-    words = [(index, word) for index, token in enumerate(tokens) for word in _WORD.findall(token.lower())]
+    words = [(index, word) for index, token in enumerate(tokens) for word in _words(token)]
     shared: set[int] = set()
     for start in range(len(words) - _PHRASE + 1):
         (first, a), (_, b), (last, c) = words[start : start + _PHRASE]

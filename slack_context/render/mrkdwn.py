@@ -13,6 +13,7 @@ _TOKEN = re.compile(
     r"<([@#][A-Z0-9]++|![a-z][^<>|]*+|(?:[A-Za-z][\w+.-]*+://|mailto:|tel:|[a-z]++:(?=[^<>|\s]*+\|))[^<>|]*+)"
     r"(?:\|([^<>]*+))?>"
 )
+_LABELLED_MENTION = re.compile(r"<(?:[@#]|!subteam\^)([A-Z0-9]++)\|([^<>]*+)>")
 _DATE_FIELD = re.compile(r"\{(\w+)\}")
 _DATE_PATTERNS = {
     **dict.fromkeys(
@@ -26,24 +27,30 @@ _DATE_PATTERNS = {
 
 
 def unescape(value: object) -> str:
-    text = string(value)
+    text = value if isinstance(value, str) else string(value)
     if "&" in text:
         return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     return text
 
 
 def mrkdwn(value: object, context: RenderContext) -> str:
-    text = string(value)
+    text = value if isinstance(value, str) else string(value)
     if "<" in text:
-        text = _TOKEN.sub(lambda match: _token(match[1], match[2] or "", context), text)
-    text = unescape(text)
+        parts = _TOKEN.split(text)
+        for index in range(1, len(parts), 3):
+            parts[index], parts[index + 1] = _token(parts[index], parts[index + 1] or "", context), ""
+        text = "".join(parts)
+    if "&" in text:
+        text = unescape(text)
     return (_fence_code(text) if "```" in text else text).strip()
 
 
 def mention(sigil: str, slack_id: str, context: RenderContext, label: str = "") -> str:
     if not slack_id:
         return ""
-    return sigil + (context.name(slack_id) or (label or _label(slack_id, context)).lstrip(sigil) or slack_id)
+    if name := context.name(slack_id):
+        return sigil + name
+    return sigil + ((label or _label(slack_id, context)).lstrip(sigil) or slack_id)
 
 
 def date(timestamp: object, template: str, fallback: str, url: str) -> str:
@@ -74,14 +81,10 @@ def _token(target: str, label: str, context: RenderContext) -> str:
 
 
 def _label(slack_id: str, context: RenderContext) -> str:
-    if "|" not in context.notification:
-        return ""
     if context.labels is None:
-        context.labels = {
-            target.removeprefix("!subteam^").lstrip("@#"): unescape(label)
-            for target, label in _TOKEN.findall(context.notification)
-        }
-    return context.labels.get(slack_id, "")
+        found = _LABELLED_MENTION.findall(context.notification) if "|" in context.notification else ()
+        context.labels = dict(found)
+    return unescape(context.labels[slack_id]) if slack_id in context.labels else ""
 
 
 def _fence_code(text: str) -> str:

@@ -1,27 +1,30 @@
 """rich_text: what Slack's composer produces. Its strings are literal, not escaped."""
 
 from .context import Node, RenderContext, Renderer, items, mapping, nodes, string
-from .markdown import fence, join, link, quote, tag, utc
+from .markdown import fence, join, lines, link, quote, tag, utc
 from .mrkdwn import date, mention
 
-_STYLE_MARKS = (("code", "`"), ("strike", "~~"), ("italic", "*"), ("bold", "**"))
+_EMPHASIS = {"strike": "~~", "italic": "*", "bold": "**"}
 _MAX_INDENT = 8
 
 
 def rich_text(node: Node, context: RenderContext) -> str:
-    parts = [context.render(part).removesuffix("\n") for part in items(node.get("elements"))]
-    return "\n".join([part for part in parts if part]).strip("\n")
+    """Most messages are one section of mostly plain text, so both of those skip the dispatch."""
+    parts = node.get("elements")
+    if not isinstance(parts, list):
+        return ""
+    if len(parts) == 1 and isinstance(parts[0], dict) and parts[0].get("type") == "rich_text_section":
+        return section(parts[0], context).strip("\n")
+    return lines(*[context.render(part).removesuffix("\n") for part in parts]).strip("\n")
 
 
 def section(node: Node, context: RenderContext) -> str:
-    parts = []
-    for element in items(node.get("elements")):
+    elements, parts = node.get("elements"), []
+    for element in elements if isinstance(elements, list) else ():
         if not isinstance(element, dict):
             parts.append(string(element))
             continue
-        # Most of what people type is plain text, so it skips the dispatch.
-        text = element.get("text")
-        if element.get("type") != "text" or not isinstance(text, str):
+        if element.get("type") != "text" or not isinstance(text := element.get("text"), str):
             text = context.render(element)
         parts.append(_styled(text, element["style"]) if "style" in element else text)
     return "".join(parts)
@@ -32,10 +35,12 @@ def _styled(text: str, style: object) -> str:
     if not core or not isinstance(style, dict):
         return text
     marked = core
-    for flag, mark in _STYLE_MARKS:
-        if style.get(flag):
-            marked = f"`` {marked} ``" if mark == "`" and "`" in marked else f"{mark}{marked}{mark}"
-    return text.replace(core, marked, 1)
+    if style.get("code"):
+        marked = f"`` {core} ``" if "`" in core else f"`{core}`"
+    if not _EMPHASIS.keys().isdisjoint(style):
+        for flag, mark in _EMPHASIS.items():
+            marked = f"{mark}{marked}{mark}" if style.get(flag) else marked
+    return marked if core == text else text.replace(core, marked, 1)
 
 
 def quoted(node: Node, context: RenderContext) -> str:
@@ -51,10 +56,13 @@ def listed(node: Node, context: RenderContext) -> str:
     indent, offset = node.get("indent"), node.get("offset")
     margin = "   " * min(indent, _MAX_INDENT) if isinstance(indent, int) and indent > 0 else ""
     first = offset + 1 if isinstance(offset, int) else 1
-    rows = []
+    rows, is_ordered = [], node.get("style") == "ordered"
     for number, item in enumerate(items(node.get("elements")), first):
-        marker = f"{margin}{number}. " if node.get("style") == "ordered" else f"{margin}- "
-        rows.append(marker + context.render(item).rstrip("\n").replace("\n", "\n" + " " * len(marker)))
+        marker = f"{margin}{number}. " if is_ordered else f"{margin}- "
+        text = context.render(item)
+        rows.append(
+            marker + (text.rstrip("\n").replace("\n", "\n" + " " * len(marker)) if "\n" in text else text)
+        )
     return _bordered("\n".join(rows), node)
 
 
@@ -83,12 +91,17 @@ def _reference(kind: str, id_key: str) -> Renderer:
 
 
 def linked(node: Node, context: RenderContext) -> str:
-    return link(string(node.get("text")), string(node.get("url")))
+    label, url = node.get("text", ""), node.get("url")
+    return (
+        link(label, url)
+        if isinstance(label, str) and isinstance(url, str)
+        else link(string(label), string(url))
+    )
 
 
 def emoji(node: Node, context: RenderContext) -> str:
-    name, tone = string(node.get("name")), string(node.get("skin_tone"))
-    return (f":{name}:" if name else "") + (f":skin-tone-{tone}:" if tone else "")
+    name, tone = string(node.get("name")), node.get("skin_tone")
+    return name and (f":{name}::skin-tone-{string(tone)}:" if tone else f":{name}:")
 
 
 def dated(node: Node, context: RenderContext) -> str:

@@ -13,7 +13,9 @@ PAGE_SIZE = 1_000
 # Slack has failed on full pages of very long threads, and advises this size.
 SAFE_PAGE_SIZE = 200
 # Slack allows about 50 of these calls a minute, so a read of a huge thread stops at its newest part.
-_CALLS_FOR_EDITS, _CALLS_FOR_OLDER, _CALLS_FOR_ENOUGH, _CALLS_FOR_NEWEST = 10, 25, 60, 100
+_MAX_CALLS = 100
+# Once some of the newest replies are in: for older ones, for still more of them, and for edits alone.
+_FURTHER_CALLS, _FURTHER_CALLS_WITH_ENOUGH, _FURTHER_CALLS_FOR_EDITS = 40, 20, 8
 _ENOUGH_REPLIES = 150
 _MICROSECOND = 1e-6
 _PAGES_WORTH_WALKING = 20
@@ -43,6 +45,7 @@ class Pager:
     _page_size: int = PAGE_SIZE
     _fullest_page: int = 1
     _calls: int = 0
+    _calls_searching: int = 0
     _halfway: float = math.inf
 
     async def read(self) -> History:
@@ -115,7 +118,7 @@ class Pager:
     async def _window(self, oldest: float, newest: float, pages: int) -> tuple[list[float], bool]:
         """The moments of so many pages' worth of replies in the stretch, and whether that is all."""
         moments, cursor = await self._page(oldest, newest, None)
-        while cursor and len(moments) < pages * self._fullest_page and self._calls < _CALLS_FOR_NEWEST:
+        while cursor and len(moments) < pages * self._fullest_page and self._calls < _MAX_CALLS:
             more, cursor = await self._page(oldest, newest, cursor)
             moments += more
         return moments, cursor is None
@@ -126,13 +129,15 @@ class Pager:
             return False
         newest_in = sum(self._whole_from <= at < self.until for at in self._moments.values())
         if self._whole_from <= self.settled:
-            allowed = _CALLS_FOR_EDITS
+            further = _FURTHER_CALLS_FOR_EDITS
         elif newest_in > 1:
-            allowed = _CALLS_FOR_OLDER if newest_in >= _ENOUGH_REPLIES else _CALLS_FOR_ENOUGH
+            further = _FURTHER_CALLS_WITH_ENOUGH if newest_in >= _ENOUGH_REPLIES else _FURTHER_CALLS
         else:
-            return self._calls < _CALLS_FOR_NEWEST
+            self._calls_searching = self._calls
+            return self._calls < _MAX_CALLS
         # The second half of the time is for names and files.
-        return self._calls < allowed and asyncio.get_running_loop().time() < self._halfway
+        in_time = asyncio.get_running_loop().time() < self._halfway
+        return in_time and self._calls < min(self._calls_searching + further, _MAX_CALLS)
 
     async def _first_page(self) -> tuple[list[float], str | None]:
         page = await self._page(0, self.until, None)

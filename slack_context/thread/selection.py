@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ..render import new_context, render_message
+from ..render import RENDERERS, RenderContext, render_message
 from ..render.context import Node, string
 from .authors import Author, Roster
 from .cursor import Cursor, fingerprint
@@ -40,7 +40,7 @@ class Entry:
         return 1 + len(self.earlier)
 
     def render(self, names: Mapping[str, str], described: Container[str] = ()) -> None:
-        context = new_context(names)
+        context = RenderContext(RENDERERS, names)
         context.described = described
         text = render_message(self.part, context)
         self.text = "" if self.change == "files" else text
@@ -85,6 +85,7 @@ def select(
     selection = Selection()
     room = settings.max_chars
     alike: dict[tuple[str, str, str], list[Entry]] = {}
+    last_of: dict[str, Entry] = {}
     for message, change in _changes(history, cursor, held, until):
         is_root = message is history.root
         if not is_root and roster.me.wrote(message) and not _shows_own(message, cursor, selection):
@@ -97,7 +98,12 @@ def select(
             selection.hidden[reason] += change == "new"
             continue
         entry = Entry(message, change, _part(message, change, cursor, author, settings))
-        entry.render(roster.names)
+        previous = last_of.get(author.id)
+        if previous and change == previous.change == "new" and _has_same_content(message, previous.message):
+            entry.text, entry.mentioned, entry.media = previous.text, previous.mentioned, previous.media
+        else:
+            entry.render(roster.names)
+        last_of[author.id] = entry
         if change == "new" and not entry.text:
             continue
         if is_root:
@@ -116,6 +122,11 @@ def select(
             selection.replies.append(entry)
         room -= _cost(entry, settings, is_root=is_root)
     return selection
+
+
+def _has_same_content(message: Node, other: Node) -> bool:
+    """Comparing is much quicker than rendering, which counts in a storm of thousands."""
+    return {**message, "ts": None} == {**other, "ts": None}
 
 
 def _cost(entry: Entry, settings: Settings, *, is_root: bool) -> int:

@@ -38,13 +38,15 @@ async def test_the_newest_replies_arrive_in_order_and_the_rest_are_counted(
 ):
     slack.paging = PAGINGS[paging]
     thread = long_thread(slack, size, spacing)
-    context = await read_thread(client, *thread, trigger=slack.post(*thread, said("question")))
+    context = await read_thread(
+        client, *thread, trigger=slack.post(*thread, said("question", ts="1710000000.000000"))
+    )
     shown = numbers(context)
     assert context.messages[0].is_root
     assert shown == list(range(size - len(shown), size))
     assert len(shown) >= (120 if size == 120 else 50)
     assert len(shown) + sum(gap.count for gap in context.left_out) == size
-    assert slack.count("conversations.replies") <= 65
+    assert slack.count("conversations.replies") <= 100
 
 
 @pytest.mark.parametrize("paging", PAGINGS)

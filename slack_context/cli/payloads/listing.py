@@ -1,6 +1,7 @@
 """The `render` command: every message whole, with no budget."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...render import extract_text
@@ -12,30 +13,31 @@ from ..console import Failure
 from .parse import MAX_BYTES, Payload, PayloadError
 
 
-def load(source: str) -> tuple[list[Node], dict[str, str]]:
-    """The messages, and the names that came with them."""
+def load(source: str) -> list[Node]:
+    """A record for each message: its ts, its author, and its text."""
     if source.lstrip("<").startswith(("https://", "http://")):
         from .live import fetch
 
         thread = fetch(source)
-        return thread.messages, thread.names
+        return _records(thread.messages, thread.names)
     try:
         if source == "-":
             payload = Payload.of(sys.stdin.buffer.read(MAX_BYTES + 1))
         else:
             with Path(source).open("rb") as file:
                 payload = Payload.of(file.read(MAX_BYTES + 1))
-        messages = [message for _, message in payload]
+        # Read twice, so that the messages are never all in memory: a name may come after its mention.
+        profiles = {
+            string(m.get("user")): profile_name(mapping(m["user_profile"]))
+            for _, m in payload
+            if "user_profile" in m
+        }
+        return _records((message for _, message in payload), profiles | payload.names)
     except PayloadError as error:
         raise Failure(f"{'standard input' if source == '-' else source}: {error}") from None
-    profiles = {
-        string(message.get("user")): profile_name(mapping(message.get("user_profile")))
-        for message in messages
-    }
-    return messages, profiles | payload.names
 
 
-def as_records(messages: list[Node], names: dict[str, str]) -> list[Node]:
+def _records(messages: Iterable[Node], names: dict[str, str]) -> list[Node]:
     roster = Roster(Identity(), lambda user: True, names)
     return [
         {
@@ -48,8 +50,7 @@ def as_records(messages: list[Node], names: dict[str, str]) -> list[Node]:
     ]
 
 
-def as_text(messages: list[Node], names: dict[str, str]) -> str:
-    records = as_records(messages, names)
+def as_text(records: list[Node]) -> str:
     if len(records) == 1:
         return str(records[0]["text"])
     return "\n".join(lines(_heading(record), quote(visible(record["text"]))) for record in records)
