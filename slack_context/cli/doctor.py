@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -69,7 +69,6 @@ def examine(hermes: Installation | None, home: Path, *, scopes: bool) -> Iterato
         return
     obstacle = plugin.obstacle(hermes, home, config)
     plugin_copy = plugin.library_folder(home) if plugin.is_enabled(config) and not obstacle else None
-    # With both routes, the patch attaches first.
     copies = {
         "patch": patching.library_folder(hermes) if patching.has_hunk(hermes) else None,
         "plugin": plugin_copy,
@@ -77,10 +76,10 @@ def examine(hermes: Installation | None, home: Path, *, scopes: bool) -> Iterato
     routes = {route: copy for route, copy in copies.items() if copy}
     reinstall = PATCH if obstacle or patching.state(hermes) != patching.NOT_APPLIED else INSTALL
     yield from _routes(hermes, home, routes, obstacle, reinstall)
-    yield from _behaviour(
+    rehearsed = yield from _behaviour(
         hermes, plugin.folder(home) if plugin_copy else None, UPGRADE if routes else reinstall
     )
-    yield _running_gateway(home, [beacon.build_id(copy) for copy in routes.values()], reinstall)
+    yield _running_gateway(home, rehearsed.get("build"), reinstall)
     yield from _settings(config)
     if scopes:
         yield from _scopes(home)
@@ -105,10 +104,13 @@ def _routes(
         yield Check("route", "fail", f"plugin {plugin_state}; patch {patching.state(hermes)}", remedy)
 
 
-def _behaviour(hermes: Installation, plugin_folder: Path | None, remedy: str) -> Iterator[Check]:
+def _behaviour(
+    hermes: Installation, plugin_folder: Path | None, remedy: str
+) -> Generator[Check, None, dict[str, Any]]:
+    """Returns what the graft said of itself in the rehearsal, which is nothing if it did not load."""
     if hermes.python is None:
         yield Check("rehearsal", "fail", "Hermes's Python was not found", "put the hermes command on PATH")
-        return
+        return {}
     scratch = tempfile.TemporaryDirectory(prefix="slack-context-", ignore_cleanup_errors=True)
     with scratch, FakeSlack() as slack, FakeModel() as model:
         gateway = Gateway(hermes.python, hermes.root, Path(scratch.name), slack, model)
@@ -120,16 +122,17 @@ def _behaviour(hermes: Installation, plugin_folder: Path | None, remedy: str) ->
                 prompts = play(gateway)
         except (ChildProcessError, TimeoutError) as error:
             yield Check("rehearsal", "fail", f"Hermes did not answer: {error}", "hermes doctor")
-            return
-        lost = mapping(beacon.announcement(gateway.home, _gateway_pid(gateway.home)).get("lost"))
+            return {}
+        loaded = beacon.announcement(gateway.home, _gateway_pid(gateway.home))
     for name, (promise, is_kept) in FIXES.items():
         yield (
             Check(name, "ok", promise)
             if is_kept(*prompts)
             else Check(name, "fail", f"not so: {promise}", remedy)
         )
-    for name, consequence in lost.items():
+    for name, consequence in mapping(loaded.get("lost")).items():
         yield Check("seam", "warn", f"this Hermes has no {name}, so {consequence}", UPGRADE)
+    return loaded
 
 
 def _gateway_pid(home: Path) -> int:
@@ -137,7 +140,8 @@ def _gateway_pid(home: Path) -> int:
     return pid if isinstance(pid, int) else 0
 
 
-def _running_gateway(home: Path, builds: list[str], reinstall: str) -> Check:
+def _running_gateway(home: Path, build: str | None, reinstall: str) -> Check:
+    """`build` is the one that a gateway would load if it started now."""
     # One gateway can serve several profiles from the root home.
     homes = [home, home.parent.parent] if home.parent.name == "profiles" else [home]
     for pid in filter(None, map(_gateway_pid, homes)):
@@ -153,16 +157,16 @@ def _running_gateway(home: Path, builds: list[str], reinstall: str) -> Check:
         loaded = beacon.announcement(home, pid)
         # In a container every gateway has the same pid, so an older file may bear this one.
         if loaded.get("at", 0) < started - 2:
-            remedy = RESTART if builds else f"{reinstall}, then {RESTART}"
+            remedy = RESTART if build else f"{reinstall}, then {RESTART}"
             return Check(
                 "gateway", "fail", f"process {pid} has not loaded slack-context, and needs a restart", remedy
             )
         detail = (
             f"process {pid} runs slack-context {loaded.get('version')} by the {loaded.get('route')} route"
         )
-        if not builds:
+        if not build:
             return Check("gateway", "fail", f"{detail}, but will lose it at its next restart", reinstall)
-        if loaded.get("build") != builds[0]:
+        if loaded.get("build") != build:
             return Check(
                 "gateway", "fail", f"{detail}, not the installed build, and needs a restart", RESTART
             )

@@ -57,7 +57,7 @@ class Graft:
         self._turns = Turns(self._hermes)
         self._workspaces: dict[str, Workspace] = {}
         self._waiting: dict[int, Arrival] = {}
-        """By the identity of the Slack event, which outlasts Hermes's copies of its own."""
+        """By the identity of the event's source, which the copies that Hermes makes of an event share."""
         self._lost: list[seams.Seam] | None = None
         can_read = bool(self._hermes.find(seams.CLIENT))
         self._announce([] if can_read else [seams.CLIENT])
@@ -128,24 +128,24 @@ class Graft:
         if self._hermes.adapter.config.extra.get("thread_sessions_per_user"):
             reader += str(source.user_id)
         arrival.ledger_key = Ledger.key(source.chat_id, arrival.thread_ts, reader)
-        self._waiting[id(arrival.message)] = arrival
+        self._waiting[id(source)] = arrival
         if len(self._waiting) > _MAX_WAITING:
             del self._waiting[next(iter(self._waiting))]
         return arrival
 
     async def _on_processing_start(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
         with _softly("start reading a thread"):
-            arrival = self._waiting.get(id(event.raw_message))
+            arrival = self._waiting.get(id(event.source))
             if arrival and arrival.is_authorised and not (arrival.head_start or event.get_command()):
                 await self._turns.start_early(arrival)
         return await original(event, *args, **kwargs)
 
     def awaits(self, event: Any) -> bool:
-        return id(getattr(event, "raw_message", None)) in self._waiting
+        return id(getattr(event, "source", None)) in self._waiting
 
     async def prepare(self, event: Any, history: list[Any] | None) -> None:
         """Give `event` its context, just before Hermes builds the prompt from it."""
-        arrival = self._waiting.pop(id(event.raw_message))
+        arrival = self._waiting.pop(id(event.source))
         event.channel_context = _FAILED if event.reply_to_message_id else None
         with _softly("read a thread"):
             plan, briefing = await self._brief(arrival, event, history)
@@ -155,9 +155,10 @@ class Graft:
 
     async def steer(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
         """Hermes hands a running agent the text alone, so there the context rides in a copy's text."""
-        arrival = self._waiting[id(event.raw_message)]
+        arrival = self._waiting[id(event.source)]
         briefed = None
-        if event.message_type.value == "text" and not event.media_urls and "queue" not in args:
+        gets_own_turn = "queue" in args or event.media_urls or event.message_type.value != "text"
+        if not gets_own_turn:
             with _softly("read a thread for a running turn"):
                 plan, briefing = await self._brief(arrival, event, None)
                 briefed = copy.copy(event)
@@ -167,7 +168,7 @@ class Graft:
         outcome = await original(briefed or event, *args, **kwargs)
         with _softly("note what a running turn was told"):
             if briefed and (outcome.steered or outcome.redirected):
-                self._waiting.pop(id(event.raw_message), None)
+                self._waiting.pop(id(event.source), None)
                 await self._record(arrival, plan, briefing, event.text)
         return outcome
 
@@ -180,7 +181,7 @@ class Graft:
 
     async def _record(self, arrival: Arrival, plan: Plan, briefing: Briefing, text: str) -> None:
         for other in plan.others:
-            self._waiting.pop(id(other.message), None)
+            self._waiting.pop(id(other.source), None)
         await self._turns.record(arrival, plan, briefing, text)
 
     async def _disconnect(self, original: Call, *args: Any, **kwargs: Any) -> Any:
@@ -189,8 +190,8 @@ class Graft:
         finally:
             with _softly("close its connections"):
                 await self._turns.close()
-                for workspace in self._workspaces.values():
-                    await workspace.close()
+                while self._workspaces:
+                    await self._workspaces.popitem()[1].close()
 
 
 async def _only_for_wake_rules(original: Call, *args: Any, **kwargs: Any) -> Any:
@@ -227,6 +228,11 @@ async def _prepare(original: Call, *args: Any, **kwargs: Any) -> Any:
     if graft := _graft_of(event):
         with _softly("prepare a turn"):
             await graft.prepare(event, kwargs.get("history"))
+            # Through 0.20, every file of a voice message would go to speech recognition, our images too.
+            has_images = any(kind.startswith("image/") for kind in event.media_types)
+            if has_images and event.message_type.value == "voice" and "event" in kwargs:
+                kwargs["event"] = copy.copy(event)
+                kwargs["event"].message_type = type(event.message_type).TEXT
     return await original(*args, **kwargs)
 
 

@@ -60,6 +60,7 @@ class Downloader:
         self._client = client
         self._transports: dict[bool, httpx.AsyncHTTPTransport] = {}
         self._tls: ssl.SSLContext | None = client.ssl
+        self._loading = asyncio.Lock()
         self._slots = asyncio.Semaphore(MAX_CONCURRENT_DOWNLOADS)
 
     async def get(
@@ -125,7 +126,8 @@ class Downloader:
 
     async def _transport(self, private: bool) -> httpx.AsyncHTTPTransport:
         # Loading the trusted certificates takes tens of milliseconds.
-        self._tls = self._tls or await asyncio.to_thread(httpx.create_ssl_context)
+        async with self._loading:
+            self._tls = self._tls or await asyncio.to_thread(httpx.create_ssl_context)
         if private not in self._transports:
             # Connections made by address are not kept: another host's certificate would go unchecked.
             kept = MAX_CONCURRENT_DOWNLOADS if private else 0

@@ -7,6 +7,7 @@ FRAME_END = "[End of thread context]"
 WORD_JOINER = "\u2060"
 
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,30}m")
 _SUSPECT = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
     "\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
@@ -24,7 +25,7 @@ def visible(text: str) -> str:
     """Drop control, direction and zero-width characters, and make every line break a newline."""
     if text.isascii() and text.replace("\n", "").isprintable():
         return text
-    return _SUSPECT.sub(_keep_shaping, _LINE_BREAK.sub("\n", text))
+    return _SUSPECT.sub(_keep_shaping, _LINE_BREAK.sub("\n", _COLOUR_CODE.sub("", text)))
 
 
 def _keep_shaping(match: re.Match[str]) -> str:

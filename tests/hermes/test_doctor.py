@@ -74,12 +74,10 @@ def test_doctor_follows_a_stock_hermes_to_a_fixed_one(new_gateway):
 
     with gateway:
         loaded = plugin.library_folder(gateway.home).parent.name.removeprefix("build_")
-        assert checks._running_gateway(gateway.home, [loaded], checks.INSTALL).status == "ok"
-        assert (
-            "needs a restart" in checks._running_gateway(gateway.home, ["an upgrade"], checks.INSTALL).detail
-        )
-        assert "will lose it" in checks._running_gateway(gateway.home, [], checks.INSTALL).detail
-    assert checks._running_gateway(gateway.home, [loaded], checks.INSTALL).detail == "none is running"
+        assert checks._running_gateway(gateway.home, loaded, checks.INSTALL).status == "ok"
+        assert "needs a restart" in checks._running_gateway(gateway.home, "an upgrade", checks.INSTALL).detail
+        assert "will lose it" in checks._running_gateway(gateway.home, None, checks.INSTALL).detail
+    assert checks._running_gateway(gateway.home, loaded, checks.INSTALL).detail == "none is running"
 
 
 @pytest.mark.parametrize("without", ["nothing", "files:read"])

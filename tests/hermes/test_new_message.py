@@ -66,6 +66,35 @@ def test_its_own_image_joins_those_of_the_thread(gateway):
     assert len(set(prompt.images)) == len(prompt.images) == 2
 
 
+def test_the_threads_images_are_not_taken_for_speech(gateway):
+    prompts = []
+    for files in ([], [gateway.slack.upload("graph.png")]):
+        thread = gateway.slack.thread(alarm(files=files))
+        earlier, clip = (
+            len(gateway.model.prompts),
+            gateway.slack.upload("clip.mp3", b"ID3 sound", "audio/mpeg"),
+        )
+        gateway.send(*thread, typed(ASKER, f"{MENTION} listen") | {"files": [clip]})
+        prompts.append(gateway.prompt_with("listen", earlier))
+        gateway.wait_for_reply(*thread, prompts[-1].answer)
+    assert len(prompts[1].images) == 1
+    assert prompts[1].text.count("voice message") == prompts[0].text.count("voice message") > 0
+
+
+def test_a_queued_command_gets_context_when_its_turn_comes(gateway):
+    thread = gateway.slack.thread(alarm())
+    gateway.model.may_answer.clear()
+    earlier = len(gateway.model.prompts)
+    gateway.send(*thread, typed(ASKER, f"{MENTION} slow question"))
+    gateway.prompt_with("slow question", earlier)
+    gateway.slack.post(*thread, app("Rolled back to v3"))
+    gateway.command(*thread, "queue what changed?")
+    gateway.model.may_answer.set()
+    prompt = gateway.prompt_with("what changed?", earlier)
+    gateway.wait_for_reply(*thread, prompt.answer)
+    assert prompt.conversation.count("Rolled back to v3") == prompt.conversation.count("Alarm State") == 1
+
+
 def test_a_command_in_a_thread_with_history_is_still_a_command(gateway):
     thread = gateway.slack.thread(alarm(), said("any idea?", TOMAS), channel=gateway.slack.new_id("D"))
     earlier = len(gateway.model.prompts)

@@ -118,10 +118,8 @@ class Payload:
     def _note_fixture(self, value: Node) -> None:
         if "message" not in value and "messages" not in value:
             return
-        if value.get("format", FIXTURE_FORMAT) != FIXTURE_FORMAT:
-            raise PayloadError(
-                f"a fixture of format {string(value['format'])[:20]}; this version reads {FIXTURE_FORMAT}"
-            )
+        if (version := str(value.get("format", FIXTURE_FORMAT))) != str(FIXTURE_FORMAT):
+            raise PayloadError(f"a fixture of format {version[:20]}; this version reads {FIXTURE_FORMAT}")
         self.names |= {key: string(name) for key, name in mapping(value.get("names")).items()}
         for key in EXPECTATIONS:
             if key in value:

@@ -39,7 +39,8 @@ def install(home: Path, library_copy: Path, hermes: Installation | None) -> None
 
 def release(home: Path, removed: Path) -> None:
     """With the last route go the skill, and what the graft kept."""
-    if folder(home).exists() and all(Path(copy).is_relative_to(removed) for copy in _libraries(home)):
+    is_ours = (folder(home) / "scripts" / "setup.json").exists()
+    if is_ours and all(Path(copy).is_relative_to(removed) for copy in _libraries(home)):
         library.remove(folder(home))
         library.remove(state_folder(home))
 

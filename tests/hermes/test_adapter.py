@@ -1,0 +1,32 @@
+import json
+import os
+import subprocess
+
+from slack_context.cli.rehearsal.gateway import offline_environment, typed
+from slack_context.cli.rehearsal.script import stage_alarm_thread
+from slack_context.cli.rehearsal.server import wait_for
+from slack_context.cli.rehearsal.slack import ASKER, BOT_TOKEN
+from slack_context.thread.quoting import FRAME_START
+
+from ..support.messages import REPOSITORY
+from ..support.releases import release
+
+
+def test_the_event_carries_the_context_and_no_connection_outlives_the_adapter(new_gateway):
+    gateway = new_gateway(release("0.19"), "patch")
+    slack = gateway.slack
+    environment = offline_environment(slack, gateway.scratch) | {"SLACK_APP_TOKEN": "xapp-rehearsal"}
+    environment["PYTHONPATH"] += os.pathsep + str(gateway.root)
+    command = [gateway.python, "-P", REPOSITORY / "tests" / "support" / "bare_adapter.py", BOT_TOKEN]
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            wait_for(lambda: slack.sockets, "the adapter to connect")
+            gateway.send(*stage_alarm_thread(slack), typed(ASKER, "<@U0HERMES001> what broke?"))
+            text, context, media_types = json.loads(process.stdout.readline())
+            wait_for(lambda: not slack.web.connections, "every connection to close", 5)
+            assert process.poll() is None
+        finally:
+            process.kill()
+    assert text == "what broke?"
+    assert context.startswith(FRAME_START)
+    assert media_types == ["image/png"]
