@@ -1,50 +1,27 @@
-"""Wraps one Slack adapter and its runner. Hermes alone decides what wakes it; this changes what it reads."""
+"""Wraps one Slack adapter. Hermes alone decides what wakes it; this changes what it reads."""
 
 import asyncio
-import contextlib
 import copy
-import functools
 import logging
-import weakref
-from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from ..render import mentioned_ids
-from ..render.context import items
 from ..render.markdown import join
 from ..thread.frame import notice
 from ..thread.history import moment
 from ..workspace import Workspace
-from . import beacon, seams, trigger
+from . import beacon, runner_graft, seams, stock_history, trigger
 from .config import read_settings
 from .ledger import Ledger
 from .transcript import line_hashes
 from .turns import Arrival, Briefing, Plan, Turns
+from .wrapping import Call, softly, wrap
 
 log = logging.getLogger("slack_context")
-
-Call = Callable[..., Awaitable[Any]]
 
 _MAX_WAITING = 256
 _COMMANDS_THAT_EMPTY = ("new", "reset", "undo")
 _FAILED = notice("The thread could not be read, because of an error that is in the gateway's log.")
-
-_grafts: "weakref.WeakSet[Graft]" = weakref.WeakSet()
-_wrapped_runners: "weakref.WeakSet[Any]" = weakref.WeakSet()
-
-
-@contextlib.contextmanager
-def _softly(task: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception:
-        log.exception("slack-context failed to %s. The message goes through all the same", task)
-
-
-def _wrap(owner: Any, name: str, wrapper: Call) -> None:
-    """`wrapper` gets the original method as its first argument."""
-    if original := getattr(owner, name, None):
-        setattr(owner, name, functools.update_wrapper(functools.partial(wrapper, original), original))
 
 
 class Graft:
@@ -62,12 +39,10 @@ class Graft:
         can_read = bool(self._hermes.find(seams.CLIENT))
         self._announce([] if can_read else [seams.CLIENT])
         if can_read:
-            _wrap(adapter, "handle_message", self._handle_message)
-            _wrap(adapter, "on_processing_start", self._on_processing_start)
-            _wrap(adapter, "disconnect", self._disconnect)
-            _wrap(adapter, seams.STOCK_HISTORY.name, _only_for_wake_rules)
-            _wrap(adapter, seams.STOCK_PARENT.name, _only_for_wake_rules)
-            _grafts.add(self)
+            wrap(adapter, "handle_message", self._handle_message)
+            wrap(adapter, "on_processing_start", self._on_processing_start)
+            wrap(adapter, "disconnect", self._disconnect)
+            stock_history.silence(adapter)
             log.info("slack-context reads Slack threads, by the %s route", route)
 
     def _announce(self, lost: list[seams.Seam]) -> None:
@@ -76,11 +51,11 @@ class Graft:
         self._lost = lost
         for seam in lost:
             log.warning("This Hermes has no %s, so %s. Run: slack-context doctor", seam.name, seam.without_it)
-        with _softly("say that it is loaded"):
+        with softly("say that it is loaded"):
             beacon.announce(self._hermes.home, self._route, {seam.name: seam.without_it for seam in lost})
 
     async def _handle_message(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
-        with _softly("read a message"):
+        with softly("read a message"):
             await self._receive(event)
         return await original(event, *args, **kwargs)
 
@@ -94,8 +69,8 @@ class Graft:
             return
         event.slack_context_received = True
         self._announce(self._hermes.lost())
-        _wrap_runner(self._hermes.runner)
-        _drop_stock_history(event)
+        runner_graft.serve(self, self._hermes.runner)
+        stock_history.drop_from(event)
         arrival = self._admit(event)
         if not arrival.is_authorised:
             return
@@ -104,7 +79,7 @@ class Graft:
             await self._turns.note_reset_by_user(arrival)
         if command:
             return
-        with _softly("render the new message"):
+        with softly("render the new message"):
             me = await arrival.workspace.identity()
             names = await arrival.workspace.names(set(mentioned_ids(message)) - {me.user_id})
             await asyncio.to_thread(trigger.rewrite, event, me.user_id, names)
@@ -134,7 +109,7 @@ class Graft:
         return arrival
 
     async def _on_processing_start(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
-        with _softly("start reading a thread"):
+        with softly("start reading a thread"):
             arrival = self._waiting.get(id(event.source))
             if arrival and arrival.is_authorised and not (arrival.head_start or event.get_command()):
                 await self._turns.start_early(arrival)
@@ -147,7 +122,7 @@ class Graft:
         """Give `event` its context, just before Hermes builds the prompt from it."""
         arrival = self._waiting.pop(id(event.source))
         event.channel_context = _FAILED if event.reply_to_message_id else None
-        with _softly("read a thread"):
+        with softly("read a thread"):
             plan, briefing = await self._brief(arrival, event, history)
             event.channel_context = briefing.text or None
             briefing.add_images_to(event)
@@ -159,14 +134,14 @@ class Graft:
         briefed = None
         gets_own_turn = "queue" in args or event.media_urls or event.message_type.value != "text"
         if not gets_own_turn:
-            with _softly("read a thread for a running turn"):
+            with softly("read a thread for a running turn"):
                 plan, briefing = await self._brief(arrival, event, None)
                 briefed = copy.copy(event)
                 briefed.text = join("\n\n[New message]\n", briefing.text, event.text)
                 # With images, Hermes gives the message a turn of its own.
                 briefing.add_images_to(briefed)
         outcome = await original(briefed or event, *args, **kwargs)
-        with _softly("note what a running turn was told"):
+        with softly("note what a running turn was told"):
             if briefed and (outcome.steered or outcome.redirected):
                 self._waiting.pop(id(event.source), None)
                 await self._record(arrival, plan, briefing, event.text)
@@ -188,54 +163,7 @@ class Graft:
         try:
             return await original(*args, **kwargs)
         finally:
-            with _softly("close its connections"):
+            with softly("close its connections"):
                 await self._turns.close()
                 while self._workspaces:
                     await self._workspaces.popitem()[1].close()
-
-
-async def _only_for_wake_rules(original: Call, *args: Any, **kwargs: Any) -> Any:
-    """Silences stock history. From 0.20 the wake rules use the same methods, with these arguments."""
-    if kwargs.get("current_ts") == "" or kwargs.get("strip_bot_mention") is False:
-        return await original(*args, **kwargs)
-    return ""
-
-
-def _drop_stock_history(event: Any) -> None:
-    """Whatever Hermes still fetched would be there twice. Its root images precede the message's own."""
-    event.channel_context = event.reply_to_text = None
-    extra = len(event.media_urls) - len(items(event.raw_message.get("files")))
-    if extra > 0:
-        for name in ("media_urls", "media_types", "media_text_inlined"):
-            del getattr(event, name, [])[:extra]
-
-
-def _wrap_runner(runner: Any) -> None:
-    """One runner serves every adapter, and outlives those that it replaces."""
-    if runner is not None and runner not in _wrapped_runners:
-        _wrapped_runners.add(runner)
-        _wrap(runner, seams.PREPARE.name, _prepare)
-        _wrap(runner, seams.STEER.name, _steer)
-
-
-def _graft_of(event: Any) -> Graft | None:
-    return next((graft for graft in _grafts if graft.awaits(event)), None)
-
-
-async def _prepare(original: Call, *args: Any, **kwargs: Any) -> Any:
-    """By now the sender is authorised, commands are dispatched, and any reset has happened."""
-    event = kwargs.get("event") or next(iter(args), None)
-    if graft := _graft_of(event):
-        with _softly("prepare a turn"):
-            await graft.prepare(event, kwargs.get("history"))
-            # Through 0.20, every file of a voice message would go to speech recognition, our images too.
-            has_images = any(kind.startswith("image/") for kind in event.media_types)
-            if has_images and event.message_type.value == "voice" and "event" in kwargs:
-                kwargs["event"] = copy.copy(event)
-                kwargs["event"].message_type = type(event.message_type).TEXT
-    return await original(*args, **kwargs)
-
-
-async def _steer(original: Call, *args: Any, **kwargs: Any) -> Any:
-    graft = _graft_of(args[0]) if args else None
-    return await (graft.steer(original, *args, **kwargs) if graft else original(*args, **kwargs))

@@ -22,7 +22,9 @@ def test_the_event_carries_the_context_and_no_connection_outlives_the_adapter(ne
         try:
             wait_for(lambda: slack.sockets, "the adapter to connect")
             gateway.send(*stage_alarm_thread(slack), typed(ASKER, "<@U0HERMES001> what broke?"))
-            text, context, media_types = json.loads(process.stdout.readline())
+            text, context, media_types = json.loads(
+                next(line for line in process.stdout if line.startswith(b'["'))
+            )
             wait_for(lambda: not slack.web.connections, "every connection to close", 5)
             assert process.poll() is None
         finally:
