@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import math
 import shutil
 from pathlib import Path
 
@@ -117,7 +118,8 @@ def gateway(_running_gateway):
     """A grafted gateway with default settings, which tests share. Each uses threads of its own."""
     yield _running_gateway
     slack, model = _running_gateway.slack, _running_gateway.model
-    slack.paging, slack.latency, model.refusal = Paging(), 0.0, None
+    slack.paging, slack.latency = Paging(), 0.0
+    model.refusal, model.refusals_left = None, math.inf
     slack.faults.clear()
     model.may_answer.set()
 

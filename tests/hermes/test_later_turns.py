@@ -10,7 +10,7 @@ from slack_context.cli.rehearsal.slack import ASKER
 from slack_context.thread.quoting import FRAME_START
 
 from ..support.commands import failed_turn
-from ..support.fakes import error
+from ..support.fakes import TOO_LONG, error
 from ..support.messages import TOMAS, alarm, app, said
 
 METRIC = "HTTPCode_Target_5XX_Count"
@@ -123,11 +123,20 @@ def test_messages_behind_a_busy_turn_lose_nothing(gateway, thread):
     assert "follow-up alpha" in final.conversation
 
 
-def test_compression_does_not_cause_a_resend(gateway, thread):
+@pytest.mark.parametrize("cause", ["overflow", "command"])
+def test_compression_does_not_cause_a_resend(gateway, thread, cause):
+    if cause == "command" and gateway.minor == 17:
+        pytest.skip("this Hermes discards the result of /compress")
     for number in range(12):
         gateway.slack.post(*thread, app(f"update {number}: " + "padding " * 2000))
         gateway.ask(*thread, f"question {number}")
-    gateway.command(*thread, "compress")
+    if cause == "command":
+        gateway.command(*thread, "compress")
+    else:
+        gateway.model.refusal, gateway.model.refusals_left = TOO_LONG, 1
+        gateway.send(*thread, typed(ASKER, "<@U0HERMES001> one too many"))
+        gateway.wait_for(lambda: "CONTEXT COMPACTION" in gateway.model.prompts[-1].conversation, "a retry")
+        gateway.wait_for_reply(*thread, gateway.model.prompts[-1].answer)
     gateway.slack.post(*thread, app("Rolled back to v3"))
     prompt = gateway.ask(*thread, "and now?")
     assert "CONTEXT COMPACTION" in prompt.conversation

@@ -13,6 +13,7 @@ from slack_context.cli.rehearsal.slack import ASKER
 from slack_context.thread.quoting import FRAME_START
 
 from ..support.commands import failed_turn, run
+from ..support.fakes import TOO_LONG
 from ..support.messages import alarm, app
 
 METRIC = "HTTPCode_Target_5XX_Count"
@@ -122,13 +123,20 @@ def test_a_session_ended_in_the_database_gets_the_thread_again(gateway):
     assert_restored(gateway, threads)
 
 
-def test_after_compression_is_exhausted_the_thread_comes_again(gateway):
+def test_after_compression_is_exhausted_the_session_has_the_thread_once(gateway):
     threads = answered_threads(gateway)
-    gateway.model.refusal = "prompt is too long: 250000 tokens > 200000 maximum"
+    gateway.model.refusal = TOO_LONG
     for thread, _ in threads:
         failed_turn(gateway, thread, "one too many")
     gateway.model.refusal = None
-    assert_restored(gateway, threads)
+    if gateway.minor not in (18, 19):
+        assert_restored(gateway, threads)
+        return
+    # These two lose the flag that causes the reset, so their sessions keep the thread.
+    for thread, answer in threads:
+        prompt = gateway.ask(*thread, "still there?")
+        assert (prompt.conversation.count(METRIC), prompt.conversation.count(answer)) == (1, 1)
+        assert FRAME_START not in prompt.text
 
 
 def test_after_new_the_thread_comes_again_without_our_answers(gateway):

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
@@ -134,16 +135,21 @@ class Slack(FakeSlack):
         }
 
 
+TOO_LONG = "prompt is too long: 250000 tokens > 200000 maximum"
+
+
 class Model(FakeModel):
     def __init__(self):
         super().__init__()
         self.may_answer = threading.Event()
         self.may_answer.set()
         self.refusal = None
+        self.refusals_left = math.inf
 
     async def respond(self, prompt, *, stream):
         while not self.may_answer.is_set():
             await asyncio.sleep(0.01)
-        if self.refusal:
+        if self.refusal and self.refusals_left:
+            self.refusals_left -= 1
             return web.json_response({"error": {"message": self.refusal}}, status=400)
         return await super().respond(prompt, stream=stream)
