@@ -5,6 +5,7 @@ It goes by key names alone, so that a fault in a renderer cannot hide itself her
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 _TOP_LEVEL = ("text", "blocks", "attachments", "files", "file", "room", "assistant_app_thread", "reactions")
@@ -22,6 +23,7 @@ _HIDDEN = frozenset(
 _NODE_KEYS = frozenset(
     {"blocks", "elements", "accessory", "element", "child_blocks", "block", "rows", "actions"}
 )
+_OFFERS = frozenset({"placeholder", "options", "option_groups"})
 _TOKEN = re.compile(r"<([^<>|]*)\|?([^<>]*)>")
 _NOT_WORD = re.compile(r"[\W_]+")
 _FILLER = re.compile(r"This content can.t be displayed\.?")
@@ -37,10 +39,9 @@ def sightings(message: dict[str, Any]) -> Iterator[Sighting]:
     """Each visible string, and the type of each block and element."""
     if message.get("subtype") in ("tombstone", "message_deleted", "ekm_access_denied"):
         return
+    unseen = _unseen(message, "")
     stack: list[tuple[tuple[str | int, ...], str, Any]] = [
-        ((key,), key, message[key])
-        for key in reversed(_TOP_LEVEL)
-        if key in message and key not in _unseen(message, "")
+        ((key,), key, message[key]) for key in reversed(_TOP_LEVEL) if key in message and key not in unseen
     ]
     while stack:
         path, key, value = stack.pop()
@@ -51,7 +52,7 @@ def sightings(message: dict[str, Any]) -> Iterator[Sighting]:
             stack += [
                 ((*path, name), name, item)
                 for name, item in reversed(value.items())
-                if (name in _VISIBLE or isinstance(item, dict | list))
+                if (name in _VISIBLE or isinstance(item, (dict, list)))
                 and name not in _HIDDEN
                 and name not in unseen
             ]
@@ -86,8 +87,10 @@ def _unseen(node: dict[str, Any], key: str) -> set[str]:
         unseen |= {"footer", "author_subname"} | ({"blocks"} if node.get("message_blocks") else set())
     if kind in ("checkboxes", "radio_buttons"):
         unseen |= {"initial_option", "initial_options"}
-    elif any(name.startswith(("initial_", "selected_")) and node[name] for name in node):
-        unseen |= {"placeholder", "options", "option_groups"}
+    elif not _OFFERS.isdisjoint(node) and any(
+        name.startswith(("initial_", "selected_")) and node[name] for name in node
+    ):
+        unseen |= _OFFERS
     if "expanded" in node:
         unseen.add("compact")
     if node.get("is_label_visible") is False:
@@ -100,14 +103,21 @@ class Rendering:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._letters = _NOT_WORD.sub("", text.replace("<br>", ""))
+
+    @cached_property
+    def _letters(self) -> str:
+        return _NOT_WORD.sub("", self._text.replace("<br>", ""))
+
+    @cached_property
+    def _unspaced(self) -> str:
+        return "".join(self._text.split())
 
     def shows(self, visible: str) -> bool:
         if visible in self._text:
             return True
-        if not _NOT_WORD.sub("", visible):
-            return "".join(visible.split()).strip("`*_~") in "".join(self._text.split())
-        if self._has(visible):
+        if not (letters := _NOT_WORD.sub("", visible)):
+            return "".join(visible.split()).strip("`*_~") in self._unspaced
+        if letters in self._letters:
             return True
         for index, piece in enumerate(parts := _TOKEN.split(visible)):
             is_markup = index % 3 and parts[index - index % 3 + 1].startswith(("@", "#", "!"))
