@@ -10,7 +10,7 @@ from typing import Any
 
 from ..hermes.ledger import Ledger
 from ..hermes.storage import read_json
-from ..hermes.transcript import text_of
+from ..hermes.transcript import SUMMARY, text_of
 from ..render.context import Node, mapping, string
 from ..render.markdown import join, utc
 from ..thread.quoting import FRAME_END, FRAME_START
@@ -20,12 +20,12 @@ from .console import Failure
 UNKNOWN = "unknown"
 
 _JSON_CONTENT = "\0json:"
-_SUMMARY = re.compile(r"\s*\[CONTEXT (?:COMPACTION|SUMMARY)")
 _HEADING = re.compile(r"^\[\d{4}-\d\d-\d\d [\d:]+ UTC", re.MULTILINE)
 _NOTE = re.compile(r"^\[(?:The thread could not|Up to |not attached|[\d,]+ ).*\]$", re.MULTILINE)
 _ENDINGS = {
     "compression": "compressed into a new session",
     "session_reset": "reset",
+    "agent_close": f"closed, for a reason that is {UNKNOWN}",
     "suspended": "reset after a suspension",
     "idle": "reset for being idle",
     "daily": "reset by the daily policy",
@@ -125,7 +125,7 @@ def _turn(row: Node) -> Node | None:
     content = string(row["content"])
     if content.startswith(_JSON_CONTENT):
         content = text_of(json.loads(content.removeprefix(_JSON_CONTENT)))
-    if _SUMMARY.match(content):
+    if SUMMARY.match(content):
         return None
     start, end = content.find(FRAME_START), content.find(FRAME_END)
     frame = content[start : end + len(FRAME_END)] if 0 <= start < end else ""

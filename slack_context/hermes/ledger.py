@@ -25,6 +25,8 @@ class Session(NamedTuple):
     id: str
     opened: str
     """When its entry was made. Compression can change the id, and leaves this."""
+    summary: str
+    """The hash of what its last compression wrote."""
 
 
 @dataclass(frozen=True)

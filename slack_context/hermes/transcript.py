@@ -10,6 +10,7 @@ from ..thread.cursor import digest
 from ..thread.quoting import FRAME_START
 from .ledger import Session, Turn
 
+SUMMARY = re.compile(r"^\[CONTEXT (?:COMPACTION|SUMMARY)", re.MULTILINE)
 # Hermes puts the sender's name, and sometimes a time, in brackets before a message's first line.
 _PREFIXES = re.compile(r"(?:\[[^\]]*+\] )*+")
 
@@ -33,6 +34,11 @@ def user_lines(history: Iterable[Any]) -> Counter[str]:
     return Counter(line for prompt in prompts for line in line_hashes(prompt))
 
 
+def summary_hash(history: Iterable[Any]) -> str:
+    texts = (text_of(mapping(row).get("content")) for row in history)
+    return digest("".join(filter(SUMMARY.search, texts)))
+
+
 def frame_lines(text: str) -> Counter[str]:
     """`/retry` takes a prompt out of the transcript and sends it again, frame and all."""
     return Counter(line_hashes("\n".join(line for line in text.split("\n") if FRAME_START in line)))
@@ -54,6 +60,8 @@ def arrived(
     for count in range(len(turns), 0, -1):
         turn = turns[count - 1]
         is_this_session = turn.session.id in (session.id, *sessions) or turn.session.opened == session.opened
-        if is_this_session and ever[turn.line] >= turn.occurrence:
+        # Before 0.19, compression can erase a line's earlier occurrences for good.
+        needed = turn.occurrence if turn.session.summary == session.summary else 1
+        if is_this_session and ever[turn.line] >= needed:
             return turns[:count]
     return []

@@ -12,7 +12,7 @@ from ..thread.request import Request
 from ..workspace import Workspace
 from .ledger import NEXT_SESSION, Ledger, Record, Session, Turn
 from .seams import Hermes
-from .transcript import arrived, frame_lines, line_hashes, user_lines
+from .transcript import arrived, frame_lines, line_hashes, summary_hash, user_lines
 
 log = logging.getLogger("slack_context")
 
@@ -92,8 +92,11 @@ class Turns:
         """Blocks. Without `history`, the store is asked for it."""
         record = self._ledger.load(arrival.ledger_key)
         entry = self._hermes.session(arrival.source)
-        session = Session(entry.session_id, str(entry.created_at)) if entry else Session("", "")
-        lines = user_lines(self._hermes.transcript(arrival.source) if history is None else history)
+        if history is None:
+            history = self._hermes.transcript(arrival.source)
+        session_id, opened = (entry.session_id, str(entry.created_at)) if entry else ("", "")
+        session = Session(session_id, opened, summary_hash(history))
+        lines = user_lines(history)
         lineage = functools.partial(self._hermes.lineage, session.id)
         turns = arrived(record.turns, session, lines + frame_lines(text), lineage)
         # Behind a busy turn, Hermes merges messages, or hands them to the running agent.

@@ -109,7 +109,9 @@ def test_trace_lists_sessions_resets_and_what_each_turn_got(gateway):
         (len(frame), 2, 1),
         (0, 0, 0),
     ]
-    assert old["state"].endswith(": reset")
+    assert old["state"].endswith(
+        ": closed, for a reason that is unknown" if gateway.minor == 18 else ": reset"
+    )
     assert new["state"] == "current"
     assert "missing_scope" in new["turns"][0]["notes"][0]
     assert "remark" not in result.stdout

@@ -129,7 +129,9 @@ def test_compression_does_not_cause_a_resend(gateway, thread, cause):
         pytest.skip("this Hermes discards the result of /compress")
     for number in range(12):
         gateway.slack.post(*thread, app(f"update {number}: " + "padding " * 2000))
-        gateway.ask(*thread, f"question {number}")
+        gateway.ask(*thread, "go on" if number == 1 else f"question {number}")
+    # The same words as in a turn that is about to be summarised away.
+    gateway.ask(*thread, "go on")
     if cause == "command":
         gateway.command(*thread, "compress")
     else:
@@ -141,8 +143,7 @@ def test_compression_does_not_cause_a_resend(gateway, thread, cause):
     prompt = gateway.ask(*thread, "and now?")
     assert "CONTEXT COMPACTION" in prompt.conversation
     assert "Rolled back to v3" in prompt.text
-    assert METRIC not in prompt.text
-    assert "padding" not in prompt.text
+    assert not any(held in prompt.text for held in (METRIC, "padding", "go on"))
 
 
 @pytest.mark.parametrize("damage", [None, b"", b'{"format": 1, "turns": [3]}', b"\xff\xfe{"])

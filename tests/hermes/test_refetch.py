@@ -36,7 +36,7 @@ def assert_restored(gateway, threads):
         assert prompt.text.count(METRIC) == prompt.conversation.count(METRIC) == 1
         assert f"{EARLIER} hermes:\n> {answer}" in prompt.text
         assert len(prompt.images) == 1
-        assert FRAME_START not in gateway.ask(*thread, "thanks").text
+        assert gateway.ask(*thread, "thanks").conversation.count(METRIC) == 1
 
 
 def edit_sessions(gateway, change, threads):
