@@ -24,7 +24,6 @@ def snapshot(*folders):
     return {path: path.stat().st_mtime_ns for folder in folders for path in folder.rglob("*")}
 
 
-@pytest.mark.each_route
 def test_every_command_of_the_skill_works(gateway):
     skill = (gateway.home / "skills" / "slack-context" / "SKILL.md").read_text("utf-8")
     assert len(re.search(r"^description: (.*)$", skill, re.MULTILINE)[1]) <= 60
@@ -54,6 +53,7 @@ def test_every_command_of_the_skill_works(gateway):
     ]
 
 
+@pytest.mark.slow
 def test_doctor_follows_a_stock_hermes_to_a_fixed_one(new_gateway):
     gateway = new_gateway(release("0.19"), "stock", extra={"own_replies": "sometimes"})
     before = snapshot(gateway.home, gateway.root)
@@ -118,6 +118,7 @@ def test_trace_lists_sessions_resets_and_what_each_turn_got(gateway):
     assert "unknown" in run("trace", "1700000000.000001", env={"HERMES_HOME": gateway.home}).stdout
 
 
+@pytest.mark.slow
 def test_trace_writes_nothing_and_names_bad_input(new_gateway):
     with new_gateway(release("0.19"), "stock") as gateway:
         thread = gateway.slack.thread(said("hello"))

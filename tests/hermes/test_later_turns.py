@@ -123,7 +123,7 @@ def test_messages_behind_a_busy_turn_lose_nothing(gateway, thread):
     assert "follow-up alpha" in final.conversation
 
 
-@pytest.mark.parametrize("cause", ["overflow", "command"])
+@pytest.mark.parametrize("cause", ["overflow", pytest.param("command", marks=pytest.mark.slow)])
 def test_compression_does_not_cause_a_resend(gateway, thread, cause):
     if cause == "command" and gateway.minor == 17:
         pytest.skip("this Hermes discards the result of /compress")

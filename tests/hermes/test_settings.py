@@ -102,6 +102,7 @@ class Proxy(Server):
         await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer), return_exceptions=True)
 
 
+@pytest.mark.slow
 def test_hermess_proxy_is_used_for_everything(target, new_gateway):
     gateway = new_gateway(*target)
     with Proxy(gateway.slack) as proxy:
@@ -120,6 +121,7 @@ def test_hermess_proxy_is_used_for_everything(target, new_gateway):
     assert "files.slack.com:443" in proxy.hosts
 
 
+@pytest.mark.slow
 def test_with_both_routes_the_graft_runs_once(new_gateway):
     with new_gateway(release("0.19"), "both") as gateway:
         prompt = gateway.ask(
