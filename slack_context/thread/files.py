@@ -1,5 +1,6 @@
 """Which files to fetch, and what each becomes."""
 
+import json
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from html.parser import HTMLParser
@@ -93,9 +94,11 @@ def inline_text(record: Node, data: bytes) -> str:
     is_text = string(record.get("mimetype")).startswith(_TEXT_TYPES) or string(record.get("name")).endswith(
         _TEXT_ENDINGS
     )
-    if not (is_text or kind in ("snippet", "canvas", "list")) or b"\0" in data[:1024]:
+    if not (is_text or kind in ("snippet", "canvas", "list")):
         return ""
-    text = data.decode("utf-8-sig", errors="replace")
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    if "\0" in text[:1024]:
+        return ""
     return _CanvasText.of(text) if kind == "canvas" else text.strip("\r\n")
 
 

@@ -200,8 +200,9 @@ async def test_the_sign_in_page_is_never_taken_for_a_file(web, read, record):
     assert "files:read" in context.text
 
 
-async def test_snippets_and_canvases_are_inlined_once(web, read):
-    web.get("https://files.slack.com/a.log").respond(content="\ufefffirst\r\n  second é\r\n".encode())
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+async def test_snippets_and_canvases_are_inlined_once(web, read, encoding):
+    web.get("https://files.slack.com/a.log").respond(content="first\r\n  second é\r\n".encode(encoding))
     canvas = "<h1>Failover</h1><script>x</script>"
     canvas += "<ul><li><p>Call <a href='https://e.com'>NOC</a> &amp; wait</p></li></ul>"
     web.get("https://files.slack.com/c").respond(text=canvas)
@@ -210,6 +211,12 @@ async def test_snippets_and_canvases_are_inlined_once(web, read):
     assert "[attached file: a.log, which reads:]\n> first\n>   second é\n" in text
     assert "> # Failover\n> - Call NOC (https://e.com) & wait\n[End" in text
     assert text.count("> first") == 1
+
+
+@pytest.mark.parametrize("content", [bytes(64), b"\x1f\x8b\x08\0\0\0\0\0binary"])
+async def test_a_binary_file_under_a_text_name_is_attached_and_not_inlined(web, read, content):
+    web.get("https://files.slack.com/a.log").respond(content=content)
+    assert "[attached file: a.log]\n[End" in (await read(said("", files=[file("a.log", "text/plain")]))).text
 
 
 async def test_a_download_that_failed_for_now_is_delivered_later_and_alone(web, slack, client):
