@@ -29,14 +29,16 @@ def answered_threads(gateway):
     return [(thread, gateway.ask(*thread, "what broke?").answer) for thread in threads]
 
 
-def assert_restored(gateway, threads):
+def assert_restored(gateway, threads, *, keeps_history=True):
     for thread, answer in threads:
         # Without a mention, to test the wake rule too. From 0.20 stock Hermes ignores such replies itself.
         prompt = gateway.ask(*thread, "still there?", mention=gateway.minor >= 20)
         assert prompt.text.count(METRIC) == prompt.conversation.count(METRIC) == 1
         assert f"{EARLIER} hermes:\n> {answer}" in prompt.text
         assert len(prompt.images) == 1
-        assert gateway.ask(*thread, "thanks").conversation.count(METRIC) == 1
+        later = gateway.ask(*thread, "thanks")
+        assert later.conversation.count(METRIC) == 1
+        assert (FRAME_START not in later.text) == keeps_history
 
 
 def edit_sessions(gateway, change, threads):
@@ -120,7 +122,10 @@ def test_a_session_ended_in_the_database_gets_the_thread_again(gateway):
             time.time(),
             channel,
         )
-    assert_restored(gateway, threads)
+    in_channel, direct = threads
+    assert_restored(gateway, [in_channel])
+    # In a direct message, 0.18 goes on writing to the ended session, so every turn starts empty.
+    assert_restored(gateway, [direct], keeps_history=gateway.minor != 18)
 
 
 def test_after_compression_is_exhausted_the_session_has_the_thread_once(gateway):
