@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from .render import RenderContext, extract_text, register_renderer
 
 if TYPE_CHECKING:
-    from .export import Export, ExportedThread, read_export
-    from .framing import frame_messages
     from .model import Audience, LeftOut, Media, Reaction, ThreadFile, ThreadMessage
+    from .model.refs import Ref
+    from .model.result import Chat, ChatTurn, ThreadContext
+    from .offline.export import Export, ExportedThread, read_export
+    from .offline.framing import frame_messages
     from .reader import ThreadReader, read_chat, read_thread
-    from .refs import Ref
-    from .result import Chat, ChatTurn, ThreadContext
+    from .reads.tool import anthropic_tool, openai_tool, responses_tool
     from .settings import Settings
-    from .tools import anthropic_tool, openai_tool, responses_tool
 
 __version__ = "0.2.0"
 __all__ = [
@@ -45,14 +45,14 @@ __all__ = [
 
 # Loaded on first use, so that importing the extractor loads no network library.
 _LAZY = {
-    ".export": ["Export", "ExportedThread", "read_export"],
-    ".framing": ["frame_messages"],
+    ".offline.export": ["Export", "ExportedThread", "read_export"],
+    ".offline.framing": ["frame_messages"],
     ".model": ["Audience", "LeftOut", "Media", "Reaction", "ThreadFile", "ThreadMessage"],
     ".reader": ["ThreadReader", "read_chat", "read_thread"],
-    ".refs": ["Ref"],
-    ".result": ["Chat", "ChatTurn", "ThreadContext"],
+    ".model.refs": ["Ref"],
+    ".model.result": ["Chat", "ChatTurn", "ThreadContext"],
     ".settings": ["Settings"],
-    ".tools": ["anthropic_tool", "openai_tool", "responses_tool"],
+    ".reads.tool": ["anthropic_tool", "openai_tool", "responses_tool"],
 }
 
 if not TYPE_CHECKING:

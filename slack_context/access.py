@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from .model import Audience, Gap
 from .payload import Node, items, mapping, string
 from .settings import Settings
-from .sources.base import History, Query, Source, SourceError
+from .slack.base import History, Query, Source, SourceError
 
 REFUSED = "it does not exist, or may not be read from here"
 _MAX_SHARES_CHECKED = 5

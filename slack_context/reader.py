@@ -6,25 +6,25 @@ from typing import Any, Self, TypedDict, Unpack
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from .callbacks import IsTrusted, Save
-from .chat.reading import Conversation
 from .files.cache import FileCache
-from .flow import Read
 from .formats.frame import Frame
 from .formats.notes import TOOL_NAME, Notes
 from .model import Audience
+from .model.refs import Ref
+from .model.result import Chat, ThreadContext
 from .payload import parse_ts, string
-from .refs import Ref
-from .result import Chat, ThreadContext
+from .reads.callbacks import IsTrusted, Save
+from .reads.chat.reading import Conversation
+from .reads.context import Turn
+from .reads.gather import Read
+from .reads.tool.allowance import Allowances
+from .reads.tool.answer import Answer
+from .reads.tool.schema import BadCall, Call
+from .select.cursor import Cursor
+from .select.cursor_json import from_json
 from .settings import Settings
-from .sources.base import Source
-from .sources.slack import SlackSource
-from .thread.cursor import Cursor
-from .thread.cursor_json import from_json
-from .tools.allowance import Allowances
-from .tools.answer import Answer
-from .tools.schema import BadCall, Call
-from .turn import Turn
+from .slack.base import Source
+from .slack.live import SlackSource
 
 log = logging.getLogger("slack_context")
 

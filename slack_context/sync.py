@@ -7,12 +7,12 @@ from slack_sdk import WebClient
 from slack_sdk.web.async_client import AsyncWebClient
 
 from . import reader
-from .background import wait_for
-from .callbacks import IsTrusted, Save
 from .model import Audience
+from .model.result import Chat, ThreadContext
 from .reader import ChatOptions, ReadOptions
-from .result import Chat, ThreadContext
+from .reads.callbacks import IsTrusted, Save
 from .settings import Settings
+from .slack.background import wait_for
 
 __all__ = ["ThreadReader", "read_chat", "read_thread"]
 

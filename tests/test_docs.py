@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 import slack_context
 from slack_context.cli.commands import main
 from slack_context.cli.payloads.check import findings, sources
-from slack_context.hermes.config import FIELD_OF_KEY, read_settings
+from slack_context.hermes.gateway.config import FIELD_OF_KEY, read_settings
 from slack_context.hermes.rehearsal.gateway import offline_environment, typed
 from slack_context.hermes.rehearsal.script import stage_alarm_thread
 from slack_context.hermes.rehearsal.slack import ASKER, BOT_TOKEN

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slack_context import Settings, read_export
-from slack_context.sources import inputs, json_stream
-from slack_context.sources.spool import Channel, Spool
+from slack_context.offline import inputs, json_stream
+from slack_context.offline.spool import Channel, Spool
 
 from .support.exports import LISTS, message, ts, write_export
 from .support.messages import REPOSITORY

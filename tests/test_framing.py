@@ -8,7 +8,7 @@ import pytest
 
 from slack_context import Settings, frame_messages, read_thread
 from slack_context.data import alarm_thread
-from slack_context.sources.memory import MemorySource
+from slack_context.slack.memory import MemorySource
 
 from .support.commands import run
 from .support.exports import message, ts
@@ -97,5 +97,5 @@ def test_bad_input_is_named(messages, cause):
 def test_it_loads_no_network_library():
     code = "import sys; from slack_context import frame_messages, read_export; print(*sys.modules)"
     loaded = run("-c", code, command=[sys.executable]).stdout.split()
-    assert "slack_context.framing" in loaded
+    assert "slack_context.offline.framing" in loaded
     assert {"slack_sdk", "aiohttp", "httpx", "asyncio", "socket", "ssl", "PIL"}.isdisjoint(loaded)

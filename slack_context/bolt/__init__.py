@@ -9,10 +9,10 @@ from slack_bolt.async_app import AsyncApp, AsyncAssistant, AsyncBoltRequest
 from slack_bolt.middleware import Middleware
 from slack_bolt.middleware.async_middleware import AsyncMiddleware
 
-from ..background import wait_for
-from ..callbacks import IsTrusted, Save
 from ..reader import ThreadReader
+from ..reads.callbacks import IsTrusted, Save
 from ..settings import Settings
+from ..slack.background import wait_for
 from .arguments import (
     Arguments,
     AsyncCallTool,

@@ -8,11 +8,11 @@ from typing import Any, Protocol, Self, Unpack
 from slack_bolt import BoltRequest
 from slack_bolt.async_app import AsyncBoltRequest
 
-from ..callbacks import IsTrusted
 from ..model import Audience
+from ..model.result import Chat, ThreadContext
 from ..payload import Node, mapping, string
 from ..reader import ChatOptions, ReadOptions, ThreadReader
-from ..result import Chat, ThreadContext
+from ..reads.callbacks import IsTrusted
 from .readers import Readers
 
 ToolArguments = Mapping[str, Any] | str

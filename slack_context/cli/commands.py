@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from .. import __version__
-from ..console import Failure, json_option, say
 from ..hermes.commands import COMMANDS as HERMES_COMMANDS
+from .console import Failure, json_option, say
 
 
 class _Commands(click.Group):

@@ -3,11 +3,11 @@
 import asyncio
 
 from ..data import GRAPH, alarm_thread
+from ..model.result import ThreadContext
 from ..payload import nodes
 from ..reader import read_thread
-from ..result import ThreadContext
-from ..sources.base import Identity
-from ..sources.memory import MemorySource
+from ..slack.base import Identity
+from ..slack.memory import MemorySource
 
 _AGENT = Identity("U0HERMES001", "B0HERMES001")
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from ..thread.excerpts import Excerptable
+from ..formats.excerpts import Excerptable
 from .images import Picture
 
 _MAX_FILES = 1_000

@@ -11,20 +11,20 @@ from dataclasses import replace
 from charset_normalizer import from_bytes
 
 from ..access import GuardedSource
-from ..callbacks import Save, path_from
+from ..formats.excerpts import Excerptable
 from ..formats.quoting import clean
 from ..model import Media
 from ..payload import Node, mapping, parse_ts, string
+from ..reads.callbacks import Save, path_from
 from ..render.canvas import canvas_text
 from ..render.files import file_kind
+from ..select.fingerprint import fingerprint
 from ..settings import Settings
-from ..sources.base import SIGN_IN, ByteAllowance, Source, SourceError, too_large
-from ..thread.excerpts import Excerptable
-from ..thread.files import FileOutcome, WantedFile
-from ..thread.fingerprint import fingerprint
+from ..slack.base import SIGN_IN, ByteAllowance, Source, SourceError, too_large
 from . import images
 from .cache import Download, FileCache
 from .pdfs import page_count
+from .wanted import FileOutcome, WantedFile
 
 log = logging.getLogger("slack_context")
 

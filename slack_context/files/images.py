@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..sources.base import SourceError, too_large
+from ..slack.base import SourceError, too_large
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ..model import END_OF_TIME, Gap, LeftOut, Media, Passage, Reason, ThreadFile, ThreadMessage
+from ..model.refs import Ref
 from ..payload import format_ts
-from ..refs import Ref
 
 TOOL_NAME = "slack_read"
 

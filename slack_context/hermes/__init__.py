@@ -52,7 +52,7 @@ def attach(adapter: Any, route: str) -> None:
         return
     try:
         # Imported this late because Hermes may install the Slack libraries just before it needs them.
-        from .adapter_graft import Graft
+        from .gateway.adapter_graft import Graft
 
         adapter.slack_context = Graft(adapter, route)
     except Exception:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .. import __version__
-from ..console import Failure, json_option, say
+from ..cli.console import Failure, json_option, say
 
 if TYPE_CHECKING:
     from .setup.locate import Installation
@@ -140,7 +140,7 @@ def doctor(folder: Path | None, profile: str | None, scopes: bool, as_json: bool
 
     Plays an alarm thread through your own Hermes, offline and in a scratch home. Exits with 1 on a failure.
     """
-    from .diagnosis.doctor import examine
+    from .doctor.checks import examine
     from .setup import locate
 
     checks = []
@@ -163,7 +163,7 @@ def trace(thread: str, folder: Path | None, profile: str | None, as_json: bool) 
 
     THREAD is a permalink, or the ts of the thread's first message. Hermes's state is only read.
     """
-    from .diagnosis.trace import describe, trace_thread
+    from .doctor.trace import describe, trace_thread
     from .setup.locate import find_home
 
     found = trace_thread(find_home(profile), thread, None if profile else folder)

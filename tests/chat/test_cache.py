@@ -2,7 +2,7 @@
 
 from slack_context import Audience, Settings, ThreadReader
 from slack_context.hermes.rehearsal.slack import ASKER, png
-from slack_context.sources.memory import MemorySource
+from slack_context.slack.memory import MemorySource
 
 from ..support.messages import TOMAS, app, said
 

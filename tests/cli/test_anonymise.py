@@ -17,8 +17,8 @@ from slack_context import extract_text, render
 from slack_context.cli.payloads import audit
 from slack_context.cli.payloads.anonymise import anonymise, vocabulary
 from slack_context.cli.payloads.check import Source, findings
+from slack_context.model.refs import Ref
 from slack_context.payload import parse_ts
-from slack_context.refs import Ref
 
 from ..support.messages import FIXTURES, TOMAS, fixture, forward, said
 

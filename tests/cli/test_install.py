@@ -9,7 +9,7 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
-from slack_context.console import Failure
+from slack_context.cli.console import Failure
 from slack_context.hermes.setup import library, locate, plugin, skill
 from slack_context.hermes.setup.config_file import ConfigFile
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from cryptography import x509
 
-from slack_context.hermes.diagnosis import doctor as checks
+from slack_context.hermes.doctor import checks as checks
 from slack_context.hermes.rehearsal.gateway import offline_environment
 from slack_context.hermes.rehearsal.server import certificate
 from slack_context.hermes.rehearsal.slack import BOT_TOKEN

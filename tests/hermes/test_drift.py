@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from slack_context.hermes import seams
+from slack_context.hermes.gateway import seams
 from slack_context.hermes.rehearsal.gateway import typed
 from slack_context.hermes.rehearsal.slack import ASKER
 
@@ -82,7 +82,7 @@ def test_when_hermes_changes(new_gateway, stock_facts, change, changed):
 )
 def test_when_our_code_raises(new_gateway, stock_facts, fault):
     gateway = new_gateway(release(SIMULATION), "patch")
-    append(gateway.root / "slack_context" / "hermes" / fault[0], fault[1])
+    append(gateway.root / "slack_context" / "hermes" / "gateway" / fault[0], fault[1])
     with gateway:
         assert_never_below_stock(gateway, stock_facts)
         assert any("own history" in warning for warning in beacon_of(gateway)["warnings"])

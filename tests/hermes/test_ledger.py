@@ -13,12 +13,12 @@ from types import SimpleNamespace
 import pytest
 
 from slack_context import read_thread
-from slack_context.hermes import beacon, session_posts
-from slack_context.hermes.diagnosis.trace import trace_thread
-from slack_context.hermes.events import MessageId
-from slack_context.hermes.ledger import FORMAT, Ledger, Record, Session, Turn, digest
-from slack_context.hermes.transcript import arrived, user_lines
-from slack_context.hermes.turns import Arrival, Briefing, Turns, proof_line
+from slack_context.hermes.doctor.trace import trace_thread
+from slack_context.hermes.gateway import beacon, session_posts
+from slack_context.hermes.gateway.events import MessageId
+from slack_context.hermes.gateway.ledger import FORMAT, Ledger, Record, Session, Turn, digest
+from slack_context.hermes.gateway.transcript import arrived, user_lines
+from slack_context.hermes.gateway.turns import Arrival, Briefing, Turns, proof_line
 
 from ..support.messages import said
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from slack_context.formats.quoting import FRAME_END, FRAME_START
-from slack_context.hermes.diagnosis.trace import trace_thread
+from slack_context.hermes.doctor.trace import trace_thread
 from slack_context.hermes.rehearsal.slack import ASKER
 
 from ..conftest import fakes

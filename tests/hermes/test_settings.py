@@ -8,7 +8,7 @@ from aiohttp import web
 
 from slack_context import Settings
 from slack_context.formats.quoting import FRAME_START
-from slack_context.hermes.config import FIELD_OF_KEY, read_settings
+from slack_context.hermes.gateway.config import FIELD_OF_KEY, read_settings
 from slack_context.hermes.rehearsal.server import Server
 
 from ..support.commands import beacon_of, log_of

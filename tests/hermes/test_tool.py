@@ -11,11 +11,11 @@ import pytest
 
 from slack_context.access import REFUSED
 from slack_context.formats.quoting import FRAME_END, FRAME_START
-from slack_context.hermes import askers
+from slack_context.hermes.gateway import askers
+from slack_context.hermes.gateway.transcript import line_hashes
 from slack_context.hermes.rehearsal.gateway import typed
 from slack_context.hermes.rehearsal.script import TOOL_PROMISES, play_tool
 from slack_context.hermes.rehearsal.slack import ASKER
-from slack_context.hermes.transcript import line_hashes
 
 from ..support.access import GUEST, PLACES, STRANGER, readable, stage_place, stage_sources
 from ..support.frames import link_to

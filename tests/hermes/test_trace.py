@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from slack_context.hermes.diagnosis.trace import describe, trace_thread
+from slack_context.hermes.doctor.trace import describe, trace_thread
 
 from ..support.commands import run
 from ..support.fakes import error

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slack_context.formats.quoting import FRAME_END, FRAME_START, visible
-from slack_context.hermes.references import WORD_JOINER, escape_references
-from slack_context.hermes.trigger import new_message
+from slack_context.hermes.gateway.references import WORD_JOINER, escape_references
+from slack_context.hermes.gateway.trigger import new_message
 
 from ..support.messages import TOMAS, app, forward, said
 

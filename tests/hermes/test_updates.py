@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from slack_context.hermes.diagnosis import doctor as checks
+from slack_context.hermes.doctor import checks as checks
 from slack_context.hermes.rehearsal.script import FIXES, play
 from slack_context.hermes.setup import patching, plugin
 

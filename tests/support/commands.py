@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from slack_context.hermes import beacon
+from slack_context.hermes.gateway import beacon
 from slack_context.hermes.rehearsal.gateway import Gateway, offline_environment, typed
 from slack_context.hermes.rehearsal.slack import ASKER
 from slack_context.hermes.setup import patching, plugin

@@ -12,7 +12,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_context import read_thread
 from slack_context.hermes.rehearsal.server import certificate
 from slack_context.hermes.rehearsal.slack import BOT_TOKEN
-from slack_context.sources import downloads
+from slack_context.slack import downloads
 
 from ..support.messages import app, said
 

@@ -13,7 +13,7 @@ from aiohttp.web import json_response
 from slack_context import Settings, read_thread
 from slack_context.formats.quoting import quote
 from slack_context.hermes.rehearsal.slack import BOT_TOKEN, png
-from slack_context.sources import downloads
+from slack_context.slack import downloads
 
 from ..support.messages import OUTSIDER, alarm, app, forward, said
 

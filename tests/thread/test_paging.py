@@ -216,7 +216,7 @@ async def test_a_hanging_slack_ends_at_the_deadline_and_the_next_read_has_it_all
 
 
 async def test_a_check_of_edits_that_was_too_slow_is_waited_for_next_time(slack, client, monkeypatch):
-    monkeypatch.setattr("slack_context.sources.slack._RECHECK_SECONDS", 0.01)
+    monkeypatch.setattr("slack_context.slack.live._RECHECK_SECONDS", 0.01)
     thread = slack.thread(said("root"), said("deploy"))
     cursor = (await read_thread(client, *thread)).cursor
     slack.threads[thread][1].update(said("DO NOT deploy"))

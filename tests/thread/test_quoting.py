@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slack_context import Audience, Settings, ThreadReader
+from slack_context.formats.excerpts import Excerptable
 from slack_context.formats.quoting import FRAME_END, FRAME_START, quote, visible
-from slack_context.sources.memory import MemorySource
-from slack_context.thread.excerpts import Excerptable
+from slack_context.slack.memory import MemorySource
 
 from ..support.frames import link_to
 from ..support.messages import app, forward, said

@@ -9,7 +9,7 @@ import pytest
 
 from slack_context import Audience, Settings, ThreadReader, anthropic_tool, openai_tool, responses_tool
 from slack_context.hermes.rehearsal.slack import png
-from slack_context.sources.memory import MemorySource
+from slack_context.slack.memory import MemorySource
 
 from ..support.fakes import Paging
 from ..support.frames import texts

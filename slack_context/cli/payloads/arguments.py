@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ...sources.inputs import Source, opened, refused
-from ...sources.json_stream import Unreadable
+from ...offline.inputs import Source, opened, refused
+from ...offline.json_stream import Unreadable
 
 STANDARD_INPUT = "standard input"
 

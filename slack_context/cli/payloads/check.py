@@ -9,15 +9,15 @@ from typing import Literal
 
 import click
 
-from ...console import say
 from ...formats.quoting import label
+from ...offline.export_files import Lists, Omissions
+from ...offline.inputs import Source
+from ...offline.json_stream import Unreadable
+from ...offline.versions import as_it_stands
 from ...payload import Node
 from ...render import RENDERERS, extract_text
 from ...render.canvas import canvas_text
-from ...sources.export import Lists, Omissions
-from ...sources.inputs import Source
-from ...sources.json_stream import Unreadable
-from ...sources.versions import as_it_stands
+from ..console import say
 from ..progress import Progress
 from .arguments import sources_at
 from .audit import Rendering, sightings

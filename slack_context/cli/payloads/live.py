@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from ...console import Failure
+from ...model.refs import Ref
 from ...payload import Node, nodes, string
-from ...refs import Ref
 from ...render import mentioned_ids
-from ...sources.base import Query, Source
-from ...sources.slack import SlackSource
+from ...slack.base import Query, Source
+from ...slack.live import SlackSource
 from .. import progress
+from ..console import Failure
 
 
 @dataclass(frozen=True)

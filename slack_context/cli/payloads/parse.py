@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...formats.quoting import label
+from ...offline.export_files import Omissions
+from ...offline.inputs import Source
+from ...offline.json_stream import Unreadable, json_values
+from ...offline.versions import CONTENT_KEYS, MESSAGE_TYPES
 from ...payload import Node, items, mapping, string
 from ...render import RENDERERS
-from ...sources.export import Omissions
-from ...sources.inputs import Source
-from ...sources.json_stream import Unreadable, json_values
-from ...sources.versions import CONTENT_KEYS, MESSAGE_TYPES
 
 FIXTURE_FORMAT = 1
 EXPECTATIONS = ("must_contain", "must_not_contain", "once")

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from ...console import Failure
-from ...hermes.storage import replace_file
+from ...hermes.gateway.storage import replace_file
 from ...payload import Node, format_ts, parse_ts
+from ..console import Failure
 from .anonymise import anonymise
 from .live import fetch
 from .parse import FIXTURE_FORMAT

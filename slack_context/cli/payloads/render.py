@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import click
 
-from ...console import Failure
 from ...formats.quoting import label, visible
-from ...framing import Framer, thread_ts_of, with_lone_messages_joined
+from ...offline.export_files import Lists, Omissions
+from ...offline.framing import Framer, thread_ts_of, with_lone_messages_joined
+from ...offline.inputs import Source
+from ...offline.spool import Channel, Spool
+from ...offline.versions import as_it_stands
 from ...payload import Node, string
 from ...render import extract_text
-from ...sources.export import Lists, Omissions
-from ...sources.inputs import Source
-from ...sources.spool import Channel, Spool
-from ...sources.versions import as_it_stands
-from ...thread.authors import Roster
+from ...select.authors import Roster
+from ..console import Failure
 from ..progress import Progress
 from .arguments import STANDARD_INPUT, sources_at
 from .parse import Payload

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from ...payload import Node, nodes
-from ..transcript import text_of
+from ..gateway.transcript import text_of
 from .server import Server
 
 ToolCall = tuple[str, Node]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..beacon import LIBRARY
+from ..gateway.beacon import LIBRARY
 
 NAME = "slack-context"
 

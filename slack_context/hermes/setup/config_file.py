@@ -14,9 +14,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from ...console import Failure
+from ...cli.console import Failure
 from ...payload import items, mapping
-from ..storage import replace_file
+from ..gateway.storage import replace_file
 
 # Marks the keys that were added, so that they can be taken out again.
 _ADDED_MARK = "  # added by slack-context"

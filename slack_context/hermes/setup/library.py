@@ -6,7 +6,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from ..beacon import LIBRARY, build_id
+from ..gateway.beacon import LIBRARY, build_id
 
 MARKER = "COPIED_BY_SLACK_CONTEXT"
 # A wheel or a copy holds the patches inside the package. A clone holds them beside it.

@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...console import Failure
+from ...cli.console import Failure
 from ...payload import mapping, string
-from ..storage import read_json
+from ..gateway.storage import read_json
 
 NOT_FOUND = (
     "Hermes was not found. Pass --hermes with its checkout, or the site-packages folder that holds it."

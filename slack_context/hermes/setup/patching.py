@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...console import Failure
-from ..storage import replace_file
+from ...cli.console import Failure
+from ..gateway.storage import replace_file
 from . import COMMAND, library, skill
 from .locate import Installation
 

@@ -12,10 +12,10 @@ from typing import Any
 from dotenv import dotenv_values
 
 from ... import __version__
-from ...console import Failure
+from ...cli.console import Failure
 from ...payload import items, mapping
-from ..beacon import build_id
-from ..storage import read_json, replace_file
+from ..gateway.beacon import build_id
+from ..gateway.storage import read_json, replace_file
 from . import COMMAND, NAME, library, skill
 from .config_file import ConfigFile
 from .locate import Installation

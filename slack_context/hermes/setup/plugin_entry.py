@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import hermes
-from ..beacon import LIBRARY
+from ..gateway.beacon import LIBRARY
 from . import NAME, plugin_home, skill
 
 

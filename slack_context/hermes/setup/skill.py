@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...payload import items
-from ..beacon import SPARE_FILE, build_id
-from ..storage import read_json, replace_file, state_folder
+from ..gateway.beacon import SPARE_FILE, build_id
+from ..gateway.storage import read_json, replace_file, state_folder
 from . import NAME, library
 
 if TYPE_CHECKING:

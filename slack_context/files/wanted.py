@@ -1,0 +1,126 @@
+"""Which files to fetch, and in what order they claim the limits."""
+
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
+
+from ..formats.excerpts import Excerptable
+from ..formats.quoting import label
+from ..model import Media
+from ..model.refs import Ref
+from ..payload import Node, nodes, string
+from ..render.files import file_kind, file_label
+from ..select.fingerprint import digest
+from ..select.posts import Post
+from ..settings import Settings
+
+_VISION_TYPES = {"image/png", "image/jpeg", "image/gif", "image/webp", "image/jpg", "image/*"}
+_NOT_FETCHED = ("audio", "video", "voice clip")
+
+
+@dataclass(frozen=True)
+class WantedFile:
+    record: Node
+    message: Node
+    is_only_named: bool = False
+    """True unless it was uploaded with the message. A poster can name any file, so access must be checked."""
+    is_only_listed: bool = False
+    """True if the agent is only told how to fetch it."""
+    skips_limit: bool = False
+    is_asked_for: bool = False
+    """True if a link or the tool named it, and no post."""
+
+    @classmethod
+    def asked_for(cls, file_id: str, message_ts: str = "") -> "WantedFile":
+        return cls({"id": file_id}, {"ts": message_ts}, is_only_named=True, is_asked_for=True)
+
+    @property
+    def id(self) -> str:
+        linked = Ref.parse(string(self.record.get("url_private"))) or Ref()
+        return label(string(self.record.get("id")), 40) or linked.file
+
+    @property
+    def key(self) -> str:
+        # Alerts redraw their graph at one address, so each message's copy is a file of its own.
+        address = self.record.get("image_url") or self.record.get("url_private")
+        return self.id or digest(f"{self.message.get('ts')}{address}")
+
+    @property
+    def name(self) -> str:
+        return label(file_label(self.record))
+
+    @property
+    def is_graph(self) -> bool:
+        return "image_url" in self.record and "id" not in self.record
+
+    @property
+    def has_vision_type(self) -> bool:
+        return string(self.record.get("mimetype")) in _VISION_TYPES
+
+    @property
+    def thumbnail(self) -> str:
+        sizes = (1024, 960, 800, 720, 480, 360)
+        return next(filter(None, (string(self.record.get(f"thumb_{size}")) for size in sizes)), "")
+
+    @property
+    def is_image(self) -> bool:
+        return (
+            self.is_graph
+            or self.has_vision_type
+            or (file_kind(self.record) == "image" and bool(self.thumbnail))
+        )
+
+
+@dataclass(frozen=True)
+class FileOutcome:
+    wanted: WantedFile
+    name: str
+    media: tuple[Media, ...] = ()
+    content: Excerptable | None = None
+    problem: str = ""
+    worth_retrying: bool = False
+
+
+def attached_ids(outcomes: Iterable[FileOutcome]) -> set[str]:
+    """The files that get a line of their own, and so need no preview in their message's text."""
+    # An old Slack post downloads in a private format, so its preview is the only text that it has.
+    listed = (outcome.wanted for outcome in outcomes if outcome.media or outcome.wanted.is_image)
+    return {file.id for file in listed if file_kind(file.record) != "post"}
+
+
+def files_of(post: Post, settings: Settings) -> list[WantedFile]:
+    uploaded = {id(record) for record in nodes(post.message.get("files") or [post.message.get("file")])}
+    files = [WantedFile(record, post.message, id(record) not in uploaded) for record in post.media]
+    return [
+        file
+        for file in files
+        if file_kind(file.record) not in _NOT_FETCHED and (settings.alert_graphs or not file.is_graph)
+    ]
+
+
+def in_order_of_claim(lead: Sequence[WantedFile], others: Sequence[WantedFile]) -> list[WantedFile]:
+    """The root's files, then the replies' from the newest. The newest image and document come second."""
+    firsts = {file.is_image: file for file in reversed(others)}
+    return [*lead[:1], *firsts.values(), *lead[1:], *others]
+
+
+def apply_limits(
+    files: Iterable[WantedFile], already_delivered: Container[str], settings: Settings
+) -> tuple[list[WantedFile], list[FileOutcome]]:
+    """The files to fetch, each once, and the outcome of those that are over a limit."""
+    unique: dict[str, WantedFile] = {}
+    for file in files:
+        if file.key not in already_delivered:
+            unique.setdefault(file.key, file)
+    limits = {"images": settings.max_images, "files": settings.max_files}
+    room, allowed, refused = dict(limits), [], []
+    for file in unique.values():
+        if file.is_only_listed:
+            refused.append(FileOutcome(file, file.name, problem="not fetched"))
+            continue
+        kind = "images" if file.is_image else "files"
+        room[kind] -= 1
+        if room[kind] >= 0 or file.skips_limit:
+            allowed.append(file)
+        else:
+            refused.append(FileOutcome(file, file.name, problem=f"over the limit of {limits[kind]} {kind}"))
+    return allowed, refused

@@ -1,0 +1,293 @@
+"""Follows each message through Hermes. Hermes alone decides what wakes it; this changes what it reads.
+
+The best moment to add context is when the runner prepares the prompt, since only then is the session's real
+history known. But a new Hermes may stop calling that hook, so the graft relies on nothing that it has not
+seen work in this process:
+
+- Hermes fetches its own history until a message has reached `handle_message`.
+- Context goes on the event in `handle_message`, until the runner's hook has put context in a prompt.
+- Messages that wait behind a running turn take another path, which has to prove itself too.
+- Once a turn has passed the runner's hook by, context always goes on the event in `handle_message`.
+"""
+
+import asyncio
+import copy
+import logging
+import time
+import weakref
+from typing import Any
+
+from ...payload import mapping
+from ...render import mentioned_ids
+from ...render.markdown import join
+from . import askers, events, runner_graft, seams, session_posts, tool, trigger
+from .arrivals import Arrivals
+from .config import read_settings
+from .delivery import Delivery, log_delivery
+from .health import Health
+from .ledger import Ledger
+from .stock_history import StockHistory
+from .storage import remember, state_folder
+from .transcript import line_hashes, user_lines
+from .turns import Arrival, Briefing, Plan, Turns
+from .wrapping import Call, log_errors, wrap
+
+log = logging.getLogger("slack_context")
+
+_COMMANDS_THAT_EMPTY = ("new", "reset", "undo")
+# These run another agent, whose answer the session never sees.
+_COMMANDS_THAT_RUN_APART = ("background", "bg", "btw")
+
+
+class Graft:
+    def __init__(self, adapter: Any, route: str) -> None:
+        self._hermes = hermes = seams.Hermes(adapter)
+        self._health = Health(hermes.home, route)
+        settings, problems = read_settings(adapter.config.extra)
+        for problem in problems:
+            log.warning("platforms.slack.extra: %s", problem)
+        if not hermes.find(seams.CLIENT):
+            self._health.note_lost([seams.CLIENT])
+            return
+        self._arrivals = Arrivals(
+            hermes, settings, offers_tool=settings.max_tool_calls > 0 and self._offer_tool()
+        )
+        self._ledger = Ledger(hermes.home, self._note_unwritable)
+        self._turns = Turns(hermes, self._ledger)
+        self._stock = StockHistory(hermes)
+        self._delivery = Delivery(self._arrivals, self._turns, self._stock, self._health, settings)
+        self._proven_paths: set[bool] = set()
+        """The values of `Arrival.is_behind_a_turn` for which the runner's hook has been seen to work."""
+        self._hook_has_failed = False
+        self._thread_locks = weakref.WeakValueDictionary[tuple[str, str], asyncio.Lock]()
+        wrap(adapter, "connect", self._connect)
+        wrap(adapter, seams.RECEIVE.name, self._handle_message)
+        wrap(adapter, seams.TURN_START.name, self._on_processing_start)
+        wrap(adapter, seams.TURN_END.name, self._on_processing_complete)
+        wrap(adapter, "disconnect", self._disconnect)
+        wrap(adapter, "send", session_posts.send)
+        session_posts.watch()
+        runner_graft.serve(self, hermes.runner)
+        log.info("slack-context reads Slack threads, by the %s route", route)
+
+    def _offer_tool(self) -> bool:
+        try:
+            return tool.offer(self._hermes)
+        except Exception:
+            log.exception("slack-context failed to register its tool")
+            self._health.warn(f"an error stopped the tool's registration, so {seams.TOOLSETS.without_it}")
+            return False
+
+    def mark_posts(self, event: Any) -> None:
+        with log_errors("find a message's session"):
+            if event.get_command() not in _COMMANDS_THAT_RUN_APART:
+                key = self._arrivals.ledger_key(event.source, event.source.thread_id)
+                session_posts.mark(self._ledger, key)
+
+    # The adapter's hooks
+
+    async def _connect(self, original: Call, *args: Any, **kwargs: Any) -> Any:
+        # After a restart, stored messages go straight to the runner.
+        with log_errors("find the gateway's runner"):
+            runner_graft.serve(self, self._hermes.runner)
+        return await original(*args, **kwargs)
+
+    async def _handle_message(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            if not getattr(event, "internal", False):
+                askers.add_speaker(event.source)
+            await self._receive(event)
+        except Exception:
+            self._delivery.note_error()
+            await self._delivery.restore_stock(event)
+        with session_posts.unmarked():
+            self.mark_posts(event)
+            try:
+                return await original(event, *args, **kwargs)
+            finally:
+                with log_errors("note that Hermes has a message"):
+                    if arrival := self._arrivals.find(event):
+                        arrival.handed_over_at = time.time()
+
+    async def _receive(self, event: Any) -> None:
+        ids, known = events.message_id(event), self._arrivals.find(event)
+        # While it starts up, Hermes holds messages back, and then hands them over again.
+        if not ids or (known and known.message == getattr(event, "raw_message", None)):
+            return
+        self._stock.is_deferred = True
+        self._stock.move_out_of_text(event)
+        self._health.note_lost(self._hermes.lost())
+        runner_graft.serve(self, self._hermes.runner)
+        arrival = await self._arrivals.add(event, ids)
+        arrival.stock_images = self._stock.count_images(event)
+        if not arrival.is_question:
+            if arrival.is_authorised and arrival.command in _COMMANDS_THAT_EMPTY:
+                await self._turns.note_reset_by_user(arrival)
+            if arrival.is_behind_a_turn not in self._proven_paths:
+                await self._delivery.restore_stock(event)
+            return
+        async with self._thread_lock(arrival):
+            await self._rewrite(event, arrival)
+            if not self._proven_paths:
+                plan, briefing = await self._delivery.brief(event, arrival, None)
+                await self._turns.record(arrival, plan, briefing, event.text)
+            elif arrival.is_behind_a_turn not in self._proven_paths:
+                await self._delivery.restore_stock(event)
+
+    def _thread_lock(self, arrival: Arrival) -> asyncio.Lock:
+        """Keeps a thread's questions in order, however long the graft takes over each."""
+        return self._thread_locks.setdefault((arrival.id.channel, arrival.thread_ts), asyncio.Lock())
+
+    async def _rewrite(self, event: Any, arrival: Arrival) -> None:
+        with log_errors("render the new message"):
+            if mapping(getattr(event, "raw_message", None)):
+                own_id = await arrival.reader.own_user_id()
+                names = await arrival.reader.names(set(mentioned_ids(arrival.message)) - {own_id})
+                await asyncio.to_thread(trigger.rewrite, event, own_id, names)
+        arrival.lines = line_hashes(event.text)
+
+    async def _on_processing_start(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
+        with log_errors("start reading a thread"):
+            if arrival := self._arrivals.find(event):
+                remember(self._arrivals.running, arrival.id, arrival.ledger_key)
+                if arrival.is_question and not arrival.prefetch:
+                    await self._turns.prefetch(arrival)
+        return await original(event, *args, **kwargs)
+
+    async def _on_processing_complete(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
+        with log_errors("check that a turn had its context"):
+            if (ids := events.message_id(event)) and (key := self._arrivals.running.pop(ids, None)):
+                self._turns.note_ended(key)
+            # The runner's hook removes each arrival that it sees.
+            if (arrival := self._arrivals.find(event)) and arrival.is_question:
+                await self._check_unseen(arrival)
+        return await original(event, *args, **kwargs)
+
+    async def _check_unseen(self, arrival: Arrival) -> None:
+        """Hermes is done with a message that the runner's hook never saw. It may have had no turn at all."""
+        self._proven_paths.clear()
+        stored = user_lines(await asyncio.to_thread(self._hermes.transcript, arrival.source))
+        if arrival.lines and all(line in stored for line in arrival.lines):
+            self._arrivals.remove(arrival)
+            if self._hermes.find(seams.PREPARE):
+                self._distrust_hook()
+            if arrival.briefing and all(line in stored for line in line_hashes(arrival.briefing.text)):
+                log_delivery(arrival, arrival.briefing)
+
+    async def _disconnect(self, original: Call, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return await original(*args, **kwargs)
+        finally:
+            with log_errors("close its connections"):
+                await self._turns.close()
+                await self._arrivals.close()
+
+    # The runner's hooks
+
+    def serves(self, event: Any) -> bool:
+        adapter = self._hermes.adapter_of(event.source)
+        return adapter is self._hermes.adapter if adapter else self._arrivals.find(event) is not None
+
+    async def prepare(self, original: Call, *args: Any, **kwargs: Any) -> Any:
+        """By now the sender is authorised, commands are dispatched, and any reset has happened."""
+        event, history = kwargs["event"], kwargs.get("history")
+        self.mark_posts(event)
+        if not events.message_id(event):
+            return await original(*args, **kwargs)
+        try:
+            arrival = self._arrivals.find(event) or await self._add_unannounced(event)
+            self._arrivals.remove(arrival)
+            others = askers.unanswered(self._arrivals.beside(arrival), event.text, history or [])
+            askers.begin_turn(self._hermes, arrival, others)
+            plan, briefing = await self._delivery.brief(event, arrival, history)
+            kwargs["event"] = _without_speech_recognition(event)
+        except Exception:
+            self._delivery.note_error()
+            await self._delivery.restore_stock(event, starts_empty=not history)
+            return await original(*args, **kwargs)
+        prompt = await original(*args, **kwargs)
+        with log_errors("note what a turn was told"):
+            # None means that Hermes refused the message.
+            if prompt is not None and self._is_in_prompt(arrival, briefing, str(prompt)):
+                await self._note_delivered(arrival, plan, briefing, event.text)
+        return prompt
+
+    async def _add_unannounced(self, event: Any) -> Arrival:
+        ids = events.message_id(event)
+        assert ids
+        self._health.note_lost(self._hermes.lost())
+        is_replay = not getattr(event, "raw_message", None)
+        if not (is_replay or self._stock.is_deferred) and self._hermes.find(seams.RECEIVE):
+            self._health.warn(f"this Hermes bypasses {seams.RECEIVE.name}, so {seams.RECEIVE.without_it}")
+        arrival = await self._arrivals.add(event, ids)
+        # The runner has made the session by now, so that says nothing about its past.
+        arrival.had_session = False
+        return arrival
+
+    def _is_in_prompt(self, arrival: Arrival, briefing: Briefing, prompt: str) -> bool:
+        # Hermes may change the spacing when it expands a reference.
+        if "".join(briefing.text.split())[:40] not in "".join(prompt.split()):
+            self._distrust_hook()
+            return False
+        if briefing.text and not self._hook_has_failed:
+            self._proven_paths.add(arrival.is_behind_a_turn)
+        return True
+
+    async def steer(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
+        arrival = None
+        with log_errors("find a message for a running turn"):
+            arrival = self._arrivals.find(event)
+        if not arrival:
+            return await original(event, *args, **kwargs)
+        async with self._thread_lock(arrival):
+            return await self._steer(original, arrival, event, *args, **kwargs)
+
+    async def _steer(self, original: Call, arrival: Arrival, event: Any, *args: Any, **kwargs: Any) -> Any:
+        """Hermes hands a running agent the text alone, so there the context goes in a copy's text."""
+        briefed = None
+        with log_errors("read a thread for a running turn"):
+            gets_own_turn = "queue" in args or event.media_urls or event.message_type.value != "text"
+            if not gets_own_turn:
+                plan = await self._delivery.plan(event, arrival, None)
+                briefing = await self._turns.read(arrival, plan)
+                briefed = copy.copy(event)
+                briefed.text = join("\n\n[New message]\n", briefing.text, event.text)
+                # With images, Hermes gives the message a turn of its own.
+                events.add_images(briefed, briefing.images)
+        outcome = await original(briefed or event, *args, **kwargs)
+        with log_errors("note what a running turn was told"):
+            if briefed and (outcome.steered or outcome.redirected):
+                await self._note_delivered(arrival, plan, briefing, event.text)
+        return outcome
+
+    async def _note_delivered(self, arrival: Arrival, plan: Plan, briefing: Briefing, text: str) -> None:
+        self._arrivals.remove(arrival, *plan.others)
+        turns = await self._turns.record(arrival, plan, briefing, text)
+        if arrival.ledger_key in self._arrivals.running.values():
+            self._turns.note_running(arrival, turns)
+        log_delivery(arrival, briefing)
+
+    # Problems
+
+    def _distrust_hook(self) -> None:
+        self._hook_has_failed = True
+        self._proven_paths.clear()
+        self._health.warn(
+            f"a turn did not take its context from {seams.PREPARE.name}, so context is now added earlier, "
+            f"and {seams.PREPARE.without_it}"
+        )
+
+    def _note_unwritable(self, error: OSError) -> None:
+        folder = state_folder(self._hermes.home)
+        self._health.warn(
+            f"{folder} cannot be written ({error.strerror}), so thread records last only until a restart",
+            "make it a folder that the gateway's user can write",
+        )
+
+
+def _without_speech_recognition(event: Any) -> Any:
+    """Through 0.20, every file of a voice message goes to speech recognition, our images too."""
+    if event.message_type.value == "voice" and any(kind.startswith("image/") for kind in event.media_types):
+        event = copy.copy(event)
+        event.message_type = type(event.message_type).TEXT
+    return event

@@ -1,0 +1,97 @@
+"""The messages that have woken Hermes and not yet had their turn, found by their Slack ids."""
+
+import asyncio
+import time
+from typing import Any
+
+from ... import Settings, ThreadReader
+from ...payload import Node, mapping, nodes
+from . import seams
+from .events import MessageId, message_id
+from .ledger import FLAT, Ledger
+from .references import escape_references
+from .storage import remember
+from .turns import Arrival, is_flat
+from .wrapping import log_errors
+
+
+class Arrivals:
+    def __init__(self, hermes: seams.Hermes, settings: Settings, *, offers_tool: bool) -> None:
+        self._hermes, self._settings, self._offers_tool = hermes, settings, offers_tool
+        self._readers: dict[tuple[str, str], ThreadReader] = {}
+        self._waiting: dict[MessageId, Arrival] = {}
+        self.running: dict[MessageId, str] = {}
+        """The messages that Hermes is processing, each with its thread's key in the ledger."""
+
+    def find(self, event: Any) -> Arrival | None:
+        ids = message_id(event)
+        return self._waiting.get(ids) if ids else None
+
+    def beside(self, arrival: Arrival) -> list[Arrival]:
+        """The others that wait in the same thread."""
+        return [o for o in self._waiting.values() if o.ledger_key == arrival.ledger_key and o is not arrival]
+
+    def remove(self, *arrivals: Arrival) -> None:
+        for arrival in arrivals:
+            self._waiting.pop(arrival.id, None)
+
+    async def add(self, event: Any, ids: MessageId) -> Arrival:
+        source = event.source
+        client = self._hermes.client(source)
+        message = mapping(getattr(event, "raw_message", None))
+        if not message.get("ts"):
+            message = await self._fetch_message(client, event, ids)
+        thread_ts = None if is_flat(source, message) else message.get("thread_ts") or ids.ts
+        ledger_key = self.ledger_key(source, thread_ts)
+        arrival = Arrival(
+            ids,
+            message,
+            source,
+            self._reader(client, ids.team),
+            ledger_key,
+            received_at=min(event.timestamp.timestamp(), time.time()),
+            command=event.get_command(),
+            is_authorised=self._hermes.authorises(source),
+            had_session=self._hermes.session(source) is not None,
+            is_behind_a_turn=ledger_key in self.running.values(),
+        )
+        remember(self._waiting, ids, arrival)
+        return arrival
+
+    def ledger_key(self, source: Any, thread_ts: str | None) -> str:
+        """The key of the record for this sender's session in a thread, or at a channel's top level."""
+        # A token begins with its installation's ids, which stay when its secret is rotated.
+        owner = self._hermes.client(source).token.rpartition("-")[0]
+        extra = self._hermes.adapter.config.extra
+        if extra.get("thread_sessions_per_user") if thread_ts else extra.get("group_sessions_per_user", True):
+            owner += str(source.user_id)
+        return Ledger.key(source.chat_id, thread_ts or FLAT, owner)
+
+    async def close(self) -> None:
+        while self._readers:
+            await self._readers.popitem()[1].close()
+
+    def _reader(self, client: Any, team: str) -> ThreadReader:
+        if (client.token, team) not in self._readers:
+            self._readers[client.token, team] = ThreadReader(
+                client,
+                settings=self._settings,
+                save=seams.save,
+                escape=escape_references,
+                offers_tool=self._offers_tool,
+                team_id=team,
+            )
+        return self._readers[client.token, team]
+
+    async def _fetch_message(self, client: Any, event: Any, ids: MessageId) -> Node:
+        """An event that was replayed after a restart no longer holds Slack's message."""
+        thread_ts = event.reply_to_message_id or ids.ts
+        with log_errors("fetch the message being answered"):
+            async with asyncio.timeout(self._settings.timeout):
+                answer = await client.conversations_replies(
+                    channel=ids.channel, ts=thread_ts, oldest=ids.ts, latest=ids.ts, inclusive=True
+                )
+            for message in nodes(answer.get("messages")):
+                if message.get("ts") == ids.ts:
+                    return message
+        return {"ts": ids.ts, "thread_ts": thread_ts, "user": event.source.user_id}

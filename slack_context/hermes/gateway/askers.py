@@ -1,0 +1,78 @@
+"""Our own record of who has spoken in each running turn, which decides what `slack_read` may read.
+
+Hermes's variable for the user is of no use here: when a second person speaks, it still names the first.
+"""
+
+import asyncio
+import functools
+import weakref
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ... import Audience, ThreadReader
+from .seams import Hermes
+from .transcript import line_hashes, user_lines
+from .turns import Arrival
+
+
+@dataclass(eq=False)
+class RunningTurn:
+    audience: Audience
+    source: Any
+    reader: ThreadReader
+    is_trusted: Callable[[str], bool]
+    task: "asyncio.Task[Any]"
+    """The task in which Hermes runs it."""
+    is_superseded: bool = False
+
+
+# Hermes copies its context into the threads that run tools, where the model cannot change it.
+_current: ContextVar[RunningTurn | None] = ContextVar("slack_context_turn", default=None)
+_turns: "weakref.WeakSet[RunningTurn]" = weakref.WeakSet()
+
+
+def begin_turn(hermes: Hermes, arrival: Arrival, others: Iterable[Arrival]) -> None:
+    """Call this in the turn's own task. The senders of `others` count as askers too."""
+    task, source = asyncio.current_task(), arrival.source
+    assert task
+    speakers = [_speaker(each.source) for each in (arrival, *others)]
+    audience = Audience(source.chat_id, speakers, source.thread_id or "", arrival.id.ts)
+    turn = RunningTurn(audience, source, arrival.reader, functools.partial(hermes.authorises, source), task)
+    _turns.add(turn)
+    _current.set(turn)
+
+
+def unanswered(waiting: list[Arrival], text: str, history: list[Any]) -> list[Arrival]:
+    """The waiting messages that are in a turn's `text`, or may still join it."""
+    if not waiting:
+        return []
+    # Before 0.21 a message that joined an earlier turn is still listed as waiting.
+    earlier = user_lines(history).keys() - line_hashes(text)
+    return [each for each in waiting if each.is_question and not (each.lines and earlier >= set(each.lines))]
+
+
+def forget_turn() -> None:
+    """Call this as any turn begins, since its task may have run another, or may descend from one."""
+    if (turn := _current.get()) and turn.task is asyncio.current_task():
+        turn.is_superseded = True
+    _current.set(None)
+
+
+def add_speaker(source: Any) -> None:
+    """Hermes can hand a message to a running agent, with no new turn."""
+    for turn in _turns:
+        if (turn.source.chat_id, turn.source.thread_id) == (source.chat_id, source.thread_id):
+            turn.audience = replace(turn.audience, askers=[*turn.audience.askers, _speaker(source)])
+
+
+def running_turn() -> RunningTurn | None:
+    """The caller's turn. None once it is over, as it may be for a subagent in the background."""
+    turn = _current.get()
+    return turn if turn and not (turn.is_superseded or turn.task.done()) else None
+
+
+def _speaker(source: Any) -> str:
+    # An app may have no user id. It then fails every look-up, and so can read only this conversation.
+    return source.user_id or "unknown"

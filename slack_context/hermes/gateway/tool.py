@@ -1,0 +1,99 @@
+"""Offers `slack_read` to Hermes's Slack sessions, and answers its calls."""
+
+import asyncio
+import functools
+import json
+import math
+import re
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from ... import openai_tool
+from ...formats.notes import TOOL_NAME
+from ...payload import mapping
+from . import askers, seams
+
+# Not "slack", which would hide a user's MCP server of that name.
+TOOLSET = "slack_context"
+
+# Seconds. The reader keeps its own deadline, so this matters only if the gateway's loop has stopped.
+_LONGEST_WAIT = 300
+_NO_TURN = f"{TOOL_NAME} works only while you answer someone's message in Slack."
+_DENIAL = re.compile(r"You do NOT have access to Slack-specific APIs[^\n]*")
+_ABILITY = (
+    f"You can read Slack's messages and files with {TOOL_NAME}. "
+    "Do not promise any other Slack action, unless you have a tool for it."
+)
+
+
+def offer(hermes: seams.Hermes) -> bool:
+    """Give Slack sessions the tool. Returns False if Hermes's config or a lost seam rules that out."""
+    toolsets, read_variable = hermes.find(seams.TOOLSETS), hermes.find(seams.SESSION_VARIABLE)
+    if not (toolsets and read_variable and _is_wanted()):
+        return False
+    is_first = TOOLSET not in toolsets
+    if is_first:
+        # Hermes enables a toolset on each platform whose default set holds its tools. That list can be
+        # shared with other platforms, so it is replaced and not changed.
+        toolsets["hermes-slack"]["tools"] = [*toolsets["hermes-slack"]["tools"], TOOL_NAME]
+        toolsets[TOOLSET] = {"description": "Read more of Slack", "tools": [TOOL_NAME], "includes": []}
+        # From 0.22, this also keeps it from a platform or a cron job that asks for every toolset.
+        getattr(import_module("toolsets"), "TOOLSET_SESSION_PLATFORMS", {})[TOOLSET] = frozenset({"slack"})
+    # This comes second, as it is what makes Hermes forget the toolsets that it has resolved.
+    import_module("tools.registry").registry.register(
+        name=TOOL_NAME,
+        toolset=TOOLSET,
+        schema=openai_tool()["function"],
+        handler=lambda arguments, **_: _answer(arguments, read_variable("HERMES_SESSION_CHAT_ID")),
+        check_fn=_is_wanted,
+        # A result fits our own budget, and ends with how to go on. Hermes would keep only its start.
+        max_result_size_chars=math.inf,
+    )
+    if is_first:
+        _wrap_function(hermes, seams.DEFERRAL, _never_defer)
+        _wrap_function(hermes, seams.SYSTEM_PROMPT, _without_denial)
+    return True
+
+
+def _is_wanted() -> bool:
+    """False if the operator has given Slack no tools at all, or has disabled ours."""
+    config = import_module("hermes_cli.config").load_config()
+    disabled = re.findall(r"[\w*-]+", json.dumps(mapping(config.get("agent")).get("disabled_toolsets")))
+    is_empty = mapping(config.get("platform_toolsets")).get("slack") in ([], "[]")
+    return not is_empty and {TOOLSET, "hermes-slack", "all", "*"}.isdisjoint(disabled)
+
+
+def _wrap_function(hermes: seams.Hermes, seam: seams.Seam, wrapper: Callable[..., Any]) -> None:
+    """Replace a function in its module, and in the gateway's modules that have imported it."""
+    if original := hermes.find(seam):
+        wrapped = functools.update_wrapper(functools.partial(wrapper, original), original)
+        for name, module in list(sys.modules.items()):
+            is_candidate = name in (seam.owner, "__main__") or name.startswith("gateway.")
+            if is_candidate and vars(module).get(seam.name) is original:
+                setattr(module, seam.name, wrapped)
+
+
+def _never_defer(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    return args[:1] != (TOOL_NAME,) and original(*args, **kwargs)
+
+
+def _without_denial(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    prompt = original(*args, **kwargs)
+    return _DENIAL.sub(_ABILITY, prompt) if isinstance(prompt, str) else prompt
+
+
+def _answer(arguments: Any, session_channel: str) -> str | dict[str, Any]:
+    """Runs in one of Hermes's worker threads."""
+    turn = askers.running_turn()
+    # A cron job that is run from a turn inherits that turn, but not its session's channel.
+    if turn is None or turn.source.chat_id != session_channel:
+        return _NO_TURN
+    call = turn.reader.call_tool(arguments, turn.audience, is_trusted=turn.is_trusted)
+    # The reader's connections belong to the gateway's loop.
+    context = asyncio.run_coroutine_threadsafe(call, turn.task.get_loop()).result(_LONGEST_WAIT)
+    if not any(media.is_image for media in context.media):
+        return context.text
+    # A model without vision gets the summary, which gives each image's saved path.
+    return {"_multimodal": True, "content": context.to_openai(), "text_summary": context.text}

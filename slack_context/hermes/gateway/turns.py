@@ -1,0 +1,274 @@
+"""Decides what each turn is told, from what its session holds, and reads that from Slack."""
+
+import asyncio
+import functools
+import math
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ... import Media, ThreadContext, ThreadReader
+from ...payload import Node, string
+from ...select.cursor_json import from_json, to_json
+from . import session_posts
+from .events import MessageId
+from .ledger import NEXT_SESSION, Ledger, Outcome, Receipt, Record, Session, Turn
+from .seams import Hermes, image_on_host
+from .storage import remember
+from .transcript import arrived, line_hashes, summary_hash, user_lines
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What a turn is given: a read's result, without the files' bytes."""
+
+    outcome: Outcome
+    text: str
+    cursor: dict[str, Any] | None = None
+    images: dict[str, str] = field(default_factory=dict)
+    """MIME types by local path."""
+    messages: int = 0
+    files: int = 0
+    notes: list[str] = field(default_factory=list)
+    """What was left out. These are stored, so they hold no message text and no file name."""
+
+    @classmethod
+    def from_context(cls, context: ThreadContext, images: list[Media]) -> "Briefing":
+        return cls(
+            "failed" if context.failure else "delivered" if context.text else "nothing new",
+            context.text,
+            context.cursor,
+            {image_on_host(image.path): image.mime_type for image in images if image.path},
+            len(context.messages),
+            len(context.media),
+            [
+                gap.note if gap.reason == "unread" else f"left out ({gap.reason}): {gap.count:,}"
+                for gap in context.left_out
+            ],
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of a read that depend on the session."""
+
+    since: dict[str, Any] | None
+    after_reset: bool
+    also_answering: list[Node]
+    home: Path
+    """Files are saved there, and one profile's tools cannot open another's."""
+
+
+@dataclass(eq=False)
+class Arrival:
+    """A message that woke Hermes, on its way to a turn."""
+
+    id: MessageId
+    message: Node
+    source: Any
+    reader: ThreadReader
+    ledger_key: str
+    received_at: float
+    command: str | None
+    is_authorised: bool
+    had_session: bool
+    is_behind_a_turn: bool
+    """True if another turn was running in its thread when it came."""
+    lines: list[str] = field(default_factory=list)
+    """The hashes of its text's lines, by which it is recognised in a prompt."""
+    handed_over_at: float = math.inf
+    """When Hermes had queued it, or begun its turn."""
+    stock_images: int = 0
+    prefetch: tuple[Request, "asyncio.Task[Briefing]"] | None = None
+    briefing: Briefing | None = None
+    """What its event holds so far."""
+
+    @property
+    def thread_ts(self) -> str:
+        return string(self.message.get("thread_ts") or self.id.ts)
+
+    @property
+    def is_flat(self) -> bool:
+        return is_flat(self.source, self.message)
+
+    @property
+    def is_question(self) -> bool:
+        return self.is_authorised and not self.command
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a session holds as its turn begins, and so what to ask of Slack."""
+
+    request: Request
+    session: Session
+    turns: list[Turn]
+    lines: Counter[str]
+    others: list[Arrival]
+    """Other messages that Hermes itself has put in the prompt or in the history."""
+    awaited: list[str]
+
+
+class Turns:
+    def __init__(self, hermes: Hermes, ledger: Ledger) -> None:
+        self._hermes = hermes
+        self._ledger = ledger
+        self._reads: set[asyncio.Task[Briefing]] = set()
+        self._running: dict[str, list[Turn]] = {}
+        """By thread, what the running turn has been told. Its transcript may not show that until it ends."""
+
+    async def note_reset_by_user(self, arrival: Arrival) -> None:
+        def change(record: Record) -> None:
+            record.emptied_by_user = NEXT_SESSION
+
+        await asyncio.to_thread(self._ledger.update, arrival.ledger_key, change)
+
+    async def prefetch(self, arrival: Arrival) -> None:
+        """Start fetching while Hermes sets the turn up, assuming that the model got the previous context."""
+        record = await asyncio.to_thread(self._ledger.load, arrival.ledger_key)
+        turns = [] if record.emptied_by_user == NEXT_SESSION else record.turns
+        after_reset = not turns and _lost_history(arrival, record, "")
+        since = turns[-1].cursor if turns else None
+        self._start_read(arrival, Request(since, after_reset, [], self._hermes.active_home()))
+
+    def plan(
+        self,
+        arrival: Arrival,
+        text: str,
+        history: list[Any] | None,
+        waiting: list[Arrival],
+        started: Container[MessageId],
+    ) -> Plan:
+        """Does blocking I/O. Without `history`, the session store is asked for it.
+
+        `started` holds the messages that Hermes has begun to process.
+        """
+        record = self._ledger.load(arrival.ledger_key)
+        # A message can be briefed twice, and the first time is no earlier turn.
+        record.turns = [turn for turn in record.turns if turn.message_ts != arrival.id.ts]
+        running = self._running.get(arrival.ledger_key) if history is None else None
+        if history is None:
+            history = self._hermes.transcript(arrival.source)
+        entry = self._hermes.session(arrival.source)
+        session_id, opened = (entry.session_id, str(entry.created_at)) if entry else ("", "")
+        session = Session(session_id, opened, summary_hash(history))
+        lines = user_lines(history)
+        # /retry takes a prompt out of the transcript and sends it again, context and all.
+        resent = Counter(line_hashes(text) if arrival.command == "retry" else [])
+        lineage = functools.partial(self._hermes.lineage, session.id)
+        turns = list(running or arrived(record.turns, session, lines + resent, lineage))
+        # Behind a busy turn, Hermes merges messages, or hands them to the running agent.
+        present = {*lines, *line_hashes(text)}
+        others = [other for other in waiting if other.lines and present.issuperset(other.lines)]
+        awaited = [o for o in waiting if o not in others and _was_overtaken(o, arrival, turns, started)]
+        after_reset = not (lines or turns) and _lost_history(arrival, record, session.id)
+        also_answering = [other.message for other in others + awaited]
+        since = _cursor_after(turns[-1], [arrival, *others, *awaited]) if turns else None
+        request = Request(since, after_reset, also_answering, self._hermes.active_home())
+        return Plan(request, session, turns, lines, others, [other.id.ts for other in awaited])
+
+    async def read(self, arrival: Arrival, plan: Plan) -> Briefing:
+        """Read the thread, unless the same read was already started for this message."""
+        if arrival.prefetch and arrival.prefetch[0] == plan.request:
+            return await arrival.prefetch[1]
+        return await self._start_read(arrival, plan.request)
+
+    async def record(self, arrival: Arrival, plan: Plan, briefing: Briefing, text: str) -> list[Turn]:
+        """Store the cursor, and a line whose presence in the transcript will prove that this turn arrived."""
+        line = proof_line(briefing.text or text, plan.lines)
+        ts, time = arrival.id.ts, arrival.received_at
+        turns = list(plan.turns)
+        if line and briefing.cursor is not None:
+            turns.append(
+                Turn(plan.session, line, plan.lines[line] + 1, briefing.cursor, ts, time, plan.awaited)
+            )
+        amounts = (len(briefing.text), briefing.messages, len(briefing.images))
+        receipt = Receipt(ts, line, time, briefing.outcome, *amounts, briefing.notes)
+
+        def change(record: Record) -> None:
+            record.turns = list(turns)
+            record.sessions.append(plan.session.id)
+            record.receipts = [*(old for old in record.receipts if old.message_ts != ts), receipt]
+            if record.emptied_by_user == NEXT_SESSION and (plan.lines or plan.session.id):
+                record.emptied_by_user = "" if plan.lines else plan.session.id
+
+        await asyncio.to_thread(self._ledger.update, arrival.ledger_key, change)
+        return turns
+
+    def note_running(self, arrival: Arrival, turns: list[Turn]) -> None:
+        remember(self._running, arrival.ledger_key, turns)
+
+    def note_ended(self, ledger_key: str) -> None:
+        self._running.pop(ledger_key, None)
+
+    async def close(self) -> None:
+        for task in self._reads:
+            task.cancel()
+        await asyncio.gather(*self._reads, return_exceptions=True)
+
+    def _start_read(self, arrival: Arrival, request: Request) -> "asyncio.Task[Briefing]":
+        if arrival.prefetch:
+            arrival.prefetch[1].cancel()
+        task = asyncio.create_task(self._read(arrival, request))
+        self._reads.add(task)
+        task.add_done_callback(self._reads.discard)
+        arrival.prefetch = (request, task)
+        return task
+
+    async def _read(self, arrival: Arrival, request: Request) -> Briefing:
+        context = await arrival.reader.read(
+            arrival.id.channel,
+            None if arrival.is_flat else arrival.thread_ts,
+            since=request.since,
+            trigger=arrival.message,
+            after_reset=request.after_reset,
+            is_trusted=functools.partial(self._hermes.authorises, arrival.source),
+            also_answering=request.also_answering,
+            has_trigger_files=True,
+            session_posts=session_posts.recogniser(self._ledger, arrival.ledger_key),
+        )
+        images = [media for media in context.media if media.is_image]
+        of_root = [image for image in images if image.message_ts == arrival.thread_ts]
+        # Descriptions are slow, and pass for the asker's words. The frame gives every image's path.
+        if len(of_root) < len(images) and not await asyncio.to_thread(
+            self._hermes.has_vision, arrival.source
+        ):
+            images = of_root
+        return Briefing.from_context(context, images)
+
+
+def is_flat(source: Any, message: Node) -> bool:
+    """True if Hermes answers in the channel itself, with one session for its whole top level."""
+    return not (source.thread_id or message.get("thread_ts") or source.chat_type == "dm")
+
+
+def proof_line(text: str, history: Counter[str]) -> str:
+    """The hash of the line of `text` that is rarest in the history, and so is the best proof of arrival."""
+    return min(line_hashes(text), key=history.__getitem__, default="")
+
+
+def _cursor_after(turn: Turn, answering: list[Arrival]) -> dict[str, Any] | None:
+    """If Hermes has dropped a question that `turn` left to a later one, the agent must now be shown it."""
+    dropped = set(turn.awaited) - {arrival.id.ts for arrival in answering}
+    if not dropped:
+        return turn.cursor
+    cursor = from_json(turn.cursor, string(turn.cursor.get("thread")))
+    return to_json(cursor.without(dropped)) if cursor else None
+
+
+def _was_overtaken(
+    other: Arrival, arrival: Arrival, turns: list[Turn], started: Container[MessageId]
+) -> bool:
+    """In a burst, Hermes can take a question after one that was asked later."""
+    is_earlier = other.id.ts < arrival.id.ts or (bool(turns) and other.id.ts in turns[-1].awaited)
+    # A question that was queued before this one came, and still waits, may have been dropped.
+    is_to_come = other.id in started or other.handed_over_at > arrival.received_at
+    return other.is_question and is_earlier and is_to_come
+
+
+def _lost_history(arrival: Arrival, record: Record, session: str) -> bool:
+    """For a session that starts empty: whether it had a past, which the user did not ask to be rid of."""
+    by_choice = record.emptied_by_user in (NEXT_SESSION, session or NEXT_SESSION)
+    return not by_choice and (arrival.had_session or bool(record.turns))

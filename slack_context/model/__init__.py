@@ -1,0 +1,179 @@
+"""The frozen values that a read is asked with, and answers with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self
+
+from ..payload import string
+from .refs import Ref
+
+END_OF_TIME = 9_999_999_999_000_000
+
+Change = Literal["new", "edited", "deleted", "reactions", "files"]
+Hidden = Literal["own", "app", "unverified"]
+Reason = Hidden | Literal["budget", "unread", "unchecked", "refused", "gone", "links", "cut", "file"]
+Side = Literal["newest", "oldest"]
+
+
+class Span(NamedTuple):
+    """A stretch of time in microseconds, with both of its ends."""
+
+    oldest: int = 0
+    latest: int = END_OF_TIME
+
+    def holds(self, time: int) -> bool:
+        return self.oldest <= time <= self.latest
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Who asked, and where the answer will appear. Take it from Slack's event, never from the model."""
+
+    channel: str
+    askers: Sequence[str]
+    """The user id of everyone who has spoken in this turn."""
+    thread_ts: str = ""
+    """Empty when the answer goes to the channel itself."""
+    turn: str = ""
+    """Any id of this turn, such as the question's ts. The tool's calls are counted for each turn."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.askers, str):
+            raise TypeError("askers must be a list of user ids, not one string")
+        object.__setattr__(self, "askers", tuple(dict.fromkeys(self.askers)))
+
+    @classmethod
+    def of(cls, event: Mapping[str, Any]) -> Self:
+        """The audience of an answer in the thread of this `message` or `app_mention` event."""
+        user, ts = string(event.get("user")), string(event.get("ts"))
+        return cls(
+            string(event.get("channel")), [user] if user else [], string(event.get("thread_ts")) or ts, ts
+        )
+
+
+@dataclass(frozen=True)
+class Media:
+    """A downloaded file, or one strip of a tall image. `path` is set if the reader has a `save`."""
+
+    name: str
+    mime_type: str
+    data: bytes = field(repr=False)
+    message_ts: str
+    path: str | None = None
+    label: str = ""
+    """What the text calls it. No two in one result are the same."""
+    is_text: bool = False
+    """True if its content is given in the text."""
+    pages: int = 0
+    """For a PDF that opens without a password."""
+
+    @property
+    def is_image(self) -> bool:
+        return self.mime_type.startswith("image/")
+
+
+@dataclass(frozen=True)
+class ThreadFile:
+    """A file of a message, and what became of it."""
+
+    id: str
+    """Empty for an image that is hosted outside Slack."""
+    name: str
+    media: tuple[Media, ...] = ()
+    text: str = ""
+    """As much of its content as was shown."""
+    cut: int = 0
+    """How many characters of its content were not shown."""
+    problem: str = ""
+    """Why it was not attached."""
+
+
+@dataclass(frozen=True)
+class Reaction:
+    emoji: str
+    by: tuple[str, ...]
+    """The names of those who reacted."""
+    others: int = 0
+    """How many more did."""
+    is_removed: bool = False
+
+
+@dataclass(frozen=True)
+class ThreadMessage:
+    """One message as it was shown: `text` is cleaned and cut to fit, and `raw` is the original."""
+
+    ts: str
+    author: str
+    author_id: str
+    text: str
+    change: Change
+    count: int
+    """Above 1 when identical posts were folded into this one."""
+    is_root: bool
+    is_app: bool
+    is_own: bool
+    is_unverified: bool
+    raw: dict[str, Any] = field(repr=False)
+    ref: Ref = field(default_factory=Ref)
+    files: tuple[ThreadFile, ...] = ()
+    reactions: tuple[Reaction, ...] = ()
+    """All of them on a new message, and otherwise those that changed."""
+    repeats: tuple[str, ...] = ()
+    """The ts of each post that was folded into this one, oldest first."""
+    cut: int = 0
+    """How many characters of the text had no room."""
+    unlisted_files: int = 0
+    """How many files had no room to be named."""
+    has_namesake: bool = False
+    position: int = 0
+    """For a change: 1 if it is to the last message that the agent has from this author, 2 the one before."""
+    is_in_trigger: bool = False
+    """True if Slack's preview in the new message already has its text, so `text` is empty."""
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Something that the agent was not shown."""
+
+    reason: Reason
+    count: int
+    note: str
+    """The line that says so."""
+    fetch: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The arguments of `slack_read` that get it. Empty if there are none."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Messages that are not shown, before they are put into words as a `LeftOut`."""
+
+    reason: Reason
+    count: int
+    """0 if unknown."""
+    span: Span = field(default_factory=Span)
+    failure: str = ""
+    side: Side = "oldest"
+    """Which end of the conversation they are missing from."""
+    is_of_changes: bool = False
+    """True for edits, deletions and reactions, rather than whole messages."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """What is shown of one conversation, in order. A frame is a few of these."""
+
+    kind: Literal["thread", "channel", "link", "trigger"]
+    ref: Ref
+    items: tuple[ThreadMessage | Gap, ...] = ()
+    is_timed: bool = False
+    """True if apps post here, so that the minute at which a person wrote matters."""
+    linked_ts: str = ""
+
+    @property
+    def messages(self) -> list[ThreadMessage]:
+        return [item for item in self.items if isinstance(item, ThreadMessage)]
+
+    @property
+    def shown_ts(self) -> set[str]:
+        """The ts of each message that is shown, or is folded into one that is."""
+        return {ts for message in self.messages for ts in (message.ts, *message.repeats)}

@@ -1,0 +1,1 @@
+"""The kinds of read, and the steps that they share."""

@@ -1,0 +1,143 @@
+"""Decides in whose voice each message speaks, and separates its author's own words from what is quoted."""
+
+import itertools
+import sys
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from ...model import Gap, Hidden
+from ...model.refs import Ref
+from ...payload import Node, nodes, parse_ts
+from ...select.authors import Roster, hidden_as
+from ...select.cursor import Update
+from ...select.links import links_in
+from ...select.posts import Post, fold, render_post
+from ...select.selection import gap_of
+from ...settings import Settings
+
+Voice = Literal["assistant", "asker", "trusted", "quoted"]
+
+_MAX_PINNED = 3
+_WORD_KEYS = ("text", "blocks", "subtype", "client_msg_id")
+# An attachment with any of these holds words from elsewhere.
+_BORROWED_KEYS = frozenset(
+    "app_unfurl_url from_url is_app_unfurl is_msg_unfurl is_share message_blocks original_url service_name "
+    "work_object_entity".split()
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One message of the conversation."""
+
+    voice: Voice
+    post: Post
+    """Its text is what is quoted: the whole message, or what came with the author's words."""
+    words: str = ""
+    """What is said without quotation."""
+
+    @classmethod
+    def of(
+        cls, message: Node, voice: Voice, roster: Roster, settings: Settings, attached: Container[str] = ()
+    ) -> Self:
+        update = Update(message, "new")
+        if voice == "quoted":
+            return cls(voice, render_post(update, roster, settings, attached))
+        words, rest = (
+            render_post(Update(part, "new"), roster, settings, attached) for part in _split(message, voice)
+        )
+        mentioned, media = [*words.mentioned, *rest.mentioned], [*words.media, *rest.media]
+        return cls(
+            voice, Post(update, roster.author(message), rest.text, mentioned, media), words.text.strip()
+        )
+
+    @property
+    def links(self) -> list[Ref]:
+        """The Slack links that may be followed, which are only the asker's."""
+        return links_in([self.post.message]) if self.voice == "asker" else []
+
+    def completed(self, roster: Roster, settings: Settings, attached: Container[str]) -> Self:
+        """Rendered again, now that names and files are known."""
+        if not (self.post.mentioned or self.post.media):
+            return replace(self, post=self.post._replace(author=roster.author(self.post.message)))
+        entry = self.of(self.post.message, self.voice, roster, settings, attached)
+        return replace(entry, post=entry.post._replace(repeats=self.post.repeats))
+
+
+def is_stand_in(message: Node) -> bool:
+    """True for an Assistant thread's root. Nobody said it, and Slack and the app keep changing its title."""
+    return message.get("subtype") == "assistant_app_thread"
+
+
+def _split(message: Node, voice: Voice) -> tuple[Node, Node]:
+    """The message as two: what its author wrote, and the rest."""
+    words = {key: message[key] for key in _WORD_KEYS if key in message}
+    rest = {key: value for key, value in message.items() if key not in _WORD_KEYS}
+    if voice == "assistant":
+        # This kind of block holds the feedback buttons.
+        words["blocks"] = [b for b in nodes(message.get("blocks")) if b.get("type") != "context_actions"]
+        attachments = nodes(message.get("attachments"))
+        words["attachments"] = [a for a in attachments if _BORROWED_KEYS.isdisjoint(a)]
+        rest["attachments"] = [a for a in attachments if not _BORROWED_KEYS.isdisjoint(a)]
+    return words, rest
+
+
+@dataclass(frozen=True)
+class Speakers:
+    roster: Roster
+    askers: Container[str]
+    has_allow_list: bool
+    """Without `is_trusted`, nobody is marked unverified, and yet only the askers are trusted."""
+
+    def voice(self, message: Node) -> Voice:
+        if is_stand_in(message):
+            return "quoted"
+        author = self.roster.author(message)
+        if author.is_own:
+            return "assistant"
+        if author.is_app or not message.get("user"):
+            return "quoted"
+        if author.id in self.askers:
+            return "asker"
+        return "trusted" if self.has_allow_list and not author.is_unverified else "quoted"
+
+
+def entries_of(
+    messages: Sequence[Node], speakers: Speakers, settings: Settings, question_ts: str
+) -> list[Entry | Gap]:
+    """In order, with a gap for each run of messages that a setting hides."""
+    roster, found = speakers.roster, list[Entry | Gap]()
+
+    def hidden(message: Node) -> Hidden | None:
+        return None if message["ts"] == question_ts else hidden_as(roster.author(message), settings)
+
+    for reason, group in itertools.groupby(messages, hidden):
+        if reason:
+            found.append(gap_of(reason, list(group)))
+            continue
+        entries = {m["ts"]: Entry.of(m, speakers.voice(m), roster, settings) for m in group}
+        posts = [e.post for ts, e in entries.items() if e.words or e.post.text or ts == question_ts]
+        alone = {ts for ts, entry in entries.items() if entry.voice != "quoted"} | {
+            question_ts,
+            messages[0]["ts"],
+        }
+        # With endless room only consecutive repeats fold, and later messages cannot change those.
+        found += [replace(entries[post.ts], post=post) for post in fold(posts, alone, sys.maxsize)]
+    return found
+
+
+def pinned_among(items: Sequence[Entry | Gap]) -> list[Entry]:
+    """The newest few pinned messages, which stay when the turns around them go."""
+    return [item for item in items if isinstance(item, Entry) and item.post.is_pinned][-_MAX_PINNED:]
+
+
+def time_of(item: Entry | Gap) -> int:
+    if isinstance(item, Gap):
+        return item.span.oldest
+    first = item.post.repeats[0].message if item.post.repeats else item.post.message
+    return parse_ts(first.get("ts"))
+
+
+def count_of(item: Entry | Gap) -> int:
+    return item.count if isinstance(item, Gap) else 1 + len(item.post.repeats)

@@ -1,0 +1,147 @@
+"""The steps that every read shares: fetch with access checked, decide who is shown, fetch names and files."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from ..access import GuardedSource
+from ..files.cache import FileCache
+from ..files.fetching import FileFetcher
+from ..files.wanted import FileOutcome, WantedFile, apply_limits
+from ..model import END_OF_TIME, Audience, Span
+from ..model.refs import Ref
+from ..payload import Node, items, nodes, parse_ts, string
+from ..select.authors import Roster
+from ..select.draft import Draft
+from ..select.posts import Post
+from ..select.reactions import reactors
+from ..settings import Settings
+from ..slack.base import ByteAllowance, History, Identity, Query, Source
+from .callbacks import IsTrusted, Save, untrusted_among
+
+log = logging.getLogger("slack_context")
+
+_RECENT_IN_CHANNEL = 30
+
+
+class Read:
+    """One read for one audience, within one deadline."""
+
+    def __init__(
+        self,
+        source: Source,
+        settings: Settings,
+        save: Save | None,
+        audience: Audience,
+        is_trusted: IsTrusted | None,
+        cache: FileCache,
+    ) -> None:
+        self.settings = settings
+        self._source, self._save, self._is_trusted = source, save, is_trusted
+        self._cache, self._allowance = cache, ByteAllowance(settings.max_total_bytes)
+        self._deadline = asyncio.get_running_loop().time() + settings.timeout
+        self._guarded = GuardedSource(source, audience, settings, self._deadline)
+
+    async def history(self, query: Query) -> History:
+        history = await self._guarded.messages(query)
+        for failure in {gap.failure for gap in history.gaps} - {""}:
+            log.warning("%s:%s was not read whole: %s", query.ref.channel, query.ref.root_ts, failure)
+        return history
+
+    async def history_around(self, ref: Ref, until: int = END_OF_TIME) -> History:
+        """A message's thread, with that message in it however long the thread is. Or a channel's latest."""
+        if not ref.root_ts:
+            return await self.history(Query(ref, (Span(0, until),), enough=_RECENT_IN_CHANNEL, max_calls=1))
+        history = await self.history(Query(ref))
+        time = parse_ts(ref.ts)
+        unread = [gap for gap in history.gaps if gap.span.holds(time) and not gap.failure]
+        if not unread or ref.ts == history.ref.thread_ts:
+            return history
+        earlier = await self.history(Query(history.ref, (unread[0].span._replace(latest=time),)))
+        later = replace(unread[0], count=0, span=unread[0].span._replace(oldest=time + 1), side="newest")
+        return replace(
+            history,
+            messages=tuple(sorted(history.messages + earlier.messages, key=lambda m: parse_ts(m["ts"]))),
+            gaps=(*(replace(gap, count=0) for gap in earlier.gaps), later),
+            calls=history.calls + earlier.calls,
+        )
+
+    async def identity(self) -> Identity:
+        return await self._source.identity(self._next_deadline())
+
+    async def names(self, ids: Iterable[str]) -> dict[str, str]:
+        profiles = await self._source.profiles(ids, self._next_deadline())
+        return {slack_id: profile.name for slack_id, profile in profiles.items() if profile.name}
+
+    async def roster(self, me: Identity, messages: Sequence[Node]) -> Roster:
+        """Enough to decide whose messages are shown. Names come later, and only for those who are."""
+        if self._is_trusted is None:
+            return Roster(me)
+        users = {
+            string(message.get("user"))
+            for message in messages
+            if message.get("user") or not message.get("bot_id")
+        }
+        users |= {
+            string(u)
+            for m in messages
+            for reaction in nodes(m.get("reactions"))
+            for u in items(reaction.get("users"))
+        }
+        roster = Roster(me, untrusted=await untrusted_among(users - {me.user_id or None}, self._is_trusted))
+        if not self.settings.hide_unverified:
+            return roster
+        doubtful = {
+            string(m["user"])
+            for m in messages
+            if roster.may_be_person_behind_app(m) and m["user"] in roster.untrusted
+        }
+        profiles = await self._source.profiles(doubtful, self._next_deadline())
+        return replace(
+            roster, people={user for user in doubtful if user not in profiles or profiles[user].is_person}
+        )
+
+    async def complete(
+        self, drafts: Sequence[Draft], files: Iterable[WantedFile], already_delivered: Container[str] = ()
+    ) -> list[Draft]:
+        """Fetch the names that the drafts need, and `files` in order of claim, all at once."""
+        posts = [post for draft in drafts for post in draft.shortlist(self.settings.max_chars)]
+        roster, outcomes = await asyncio.gather(
+            self.with_names(drafts[0].roster, posts), self.fetch(files, already_delivered)
+        )
+        return await asyncio.to_thread(lambda: [draft.completed(roster, outcomes) for draft in drafts])
+
+    async def with_names(self, roster: Roster, posts: Sequence[Post]) -> Roster:
+        """The roster, with the names of those who wrote these posts, are mentioned in them, or reacted."""
+        ids = [roster.id_to_look_up(post.message) for post in posts]
+        ids += [slack_id for post in posts for slack_id in (*post.mentioned, *reactors(post.update, roster))]
+        profiles = await self._source.profiles(ids, self._next_deadline())
+        names = {slack_id: profile.name for slack_id, profile in profiles.items() if profile.name}
+        people = {slack_id for slack_id in ids if slack_id in roster.people}
+        people |= {slack_id for slack_id, profile in profiles.items() if profile.is_person}
+        return replace(roster, names=names, people=people)
+
+    async def fetch(
+        self, files: Iterable[WantedFile], already_delivered: Container[str] = ()
+    ) -> Mapping[str, list[FileOutcome]]:
+        """What became of each file, by the ts of its message."""
+        allowed, refused = apply_limits(files, already_delivered, self.settings)
+        fetcher = FileFetcher(
+            self._source,
+            self._guarded,
+            self.settings,
+            self._save,
+            self._cache,
+            self._allowance,
+            self._next_deadline(),
+        )
+        outcomes = defaultdict(list)
+        for outcome in [*await fetcher.fetch(allowed), *refused]:
+            outcomes[string(outcome.wanted.message.get("ts"))].append(outcome)
+        return dict(outcomes)
+
+    def _next_deadline(self) -> float:
+        """A slow first page must not leave names and files without any time."""
+        return max(self._deadline, asyncio.get_running_loop().time() + self.settings.timeout / 2)

@@ -1,0 +1,143 @@
+"""The tool's description for a model, and the reading of its arguments."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from ...formats.notes import TOOL_NAME
+from ...formats.quoting import label
+from ...model import END_OF_TIME, Audience, Span
+from ...model.refs import Ref
+from ...payload import parse_ts, string
+
+if TYPE_CHECKING:
+    from anthropic.types import ToolParam
+    from openai.types.chat import ChatCompletionFunctionToolParam
+    from openai.types.responses import FunctionToolParam
+
+DESCRIPTION = (
+    "Read more of Slack: earlier replies, a linked message, a channel, or a file. Use it when the answer may "
+    "be in something that you were not shown. A note such as [40 older replies left out; "
+    "before=1773300793.100481] ends with the arguments to pass. It reads only what everyone in this "
+    "conversation may read."
+)
+_ARGUMENTS = {
+    "target": (
+        "A Slack link, a channel id, a file id, a message's ts, or 'channel' for this channel. "
+        "Default: this thread."
+    ),
+    "search": "Words that a message, or a line of a file, must all hold. Letter case does not matter.",
+    "before": "Get the messages just before this: a message's ts, or a UTC time such as 2026-03-12 09:14.",
+    "after": "Get the messages just after this. In a long file or message, the character to go on from.",
+}
+_MAX_SEARCH = 200
+# No ts is this small, and no file has this many characters.
+_OFFSET = re.compile(r"\d{1,8}", re.ASCII)
+_TS = re.compile(r"p?(\d{10})\.?(\d{6})?", re.ASCII)
+
+
+def _parameters() -> dict[str, Any]:
+    properties = {name: {"type": "string", "description": text} for name, text in _ARGUMENTS.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def openai_tool() -> "ChatCompletionFunctionToolParam":
+    """The tool, as an item of `tools` in OpenAI's Chat Completions API."""
+    return {
+        "type": "function",
+        "function": {"name": TOOL_NAME, "description": DESCRIPTION, "parameters": _parameters()},
+    }
+
+
+def responses_tool() -> "FunctionToolParam":
+    """The tool, as an item of `tools` in OpenAI's Responses API."""
+    return {
+        "type": "function",
+        "name": TOOL_NAME,
+        "description": DESCRIPTION,
+        "parameters": _parameters(),
+        "strict": False,
+    }
+
+
+def anthropic_tool() -> "ToolParam":
+    """The tool, as an item of `tools` in Anthropic's Messages API."""
+    return {"name": TOOL_NAME, "description": DESCRIPTION, "input_schema": _parameters()}
+
+
+class BadCall(Exception):
+    """Its message is a sentence that the model can act on."""
+
+
+@dataclass(frozen=True)
+class Call:
+    ref: Ref
+    search: str
+    span: Span
+    offset: int | None
+    """Where to go on in a long file or message."""
+
+    @classmethod
+    def parse(cls, arguments: object, audience: Audience) -> "Call":
+        """`arguments` is a mapping, or its JSON. Raises BadCall."""
+        given = _strings(arguments)
+        ref = _target(given.get("target", ""), audience)
+        search, before, after = (given.get(name, "") for name in ("search", "before", "after"))
+        if len(search) > _MAX_SEARCH:
+            raise BadCall(f"search can be {_MAX_SEARCH} characters at most. Give a few words.")
+        offset = int(after) if _OFFSET.fullmatch(after) and (ref.file or ref.ts) else None
+        if ref.file and (before or (after and offset is None)):
+            raise BadCall("A file has no times. Use search, or give after as a number of characters.")
+        oldest = _time("after", after) + 1 if after and offset is None else 0
+        latest = _time("before", before) - 1 if before else END_OF_TIME
+        if oldest > latest:
+            raise BadCall("after must be earlier than before.")
+        return cls(ref, " ".join(search.split()), Span(oldest, latest), offset)
+
+
+def _strings(arguments: object) -> dict[str, str]:
+    try:
+        given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {}
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, Mapping):
+        raise BadCall("The arguments must be a JSON object.")
+    for name, value in given.items():
+        if name not in _ARGUMENTS:
+            raise BadCall(f"There is no argument {label(str(name), 40)}. Use {', '.join(_ARGUMENTS)}.")
+        if value not in (None, "") and not string(value):
+            raise BadCall(f"{name} must be a string.")
+    return {
+        name: f"{value:.6f}" if isinstance(value, float) else string(value).strip()
+        for name, value in given.items()
+    }
+
+
+def _target(text: str, audience: Audience) -> Ref:
+    if text.lower() in ("", "thread", "channel"):
+        return Ref(audience.channel, "" if text.lower() == "channel" else audience.thread_ts)
+    ref = Ref.parse(text)
+    if ref is None:
+        raise BadCall(
+            "target must be a Slack link, a channel id (C…), a file id (F…) or a message's ts. "
+            "A channel's name will not do: ask for a link to it."
+        )
+    return ref if ref.channel or ref.file else Ref(audience.channel, ts=ref.ts)
+
+
+def _time(name: str, text: str) -> int:
+    if match := _TS.fullmatch(text):
+        return parse_ts(f"{match[1]}.{match[2] or 0}")
+    if (linked := Ref.parse(text)) and linked.ts:
+        return parse_ts(linked.ts)
+    try:
+        time = datetime.fromisoformat(text.removesuffix("UTC").strip())
+        return min(max(round(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1e6), 1), END_OF_TIME - 1)
+    except (ValueError, OverflowError):
+        raise BadCall(
+            f"{name} must be a message's ts, such as 1773300793.100481, "
+            "or a date and time, such as 2026-03-12 09:14."
+        ) from None

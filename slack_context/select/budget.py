@@ -1,0 +1,158 @@
+"""Fits a draft into the room that there is.
+
+Messages are taken in the draft's order of claim, each cut to a sure share of the room. What is then left goes
+to those that were cut.
+"""
+
+import bisect
+import itertools
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ..files.wanted import FileOutcome
+from ..formats.excerpts import Excerptable, quoted_size
+from ..model import Gap, Passage, Side, Span, ThreadFile, ThreadMessage
+from ..model.refs import Ref
+from ..settings import Settings
+from .draft import Draft
+from .posts import Post, size_of
+from .reactions import reactions_to_tell
+
+_SHORTEST_CUT = 80
+# Beyond its name and path, a file's line takes about this much.
+_FILE_LINE = 60
+
+
+def fit_together(drafts: Sequence[Draft], size: Callable[[Passage], int], room: int) -> list[Passage]:
+    """Fit a turn's drafts: its conversation, any links, and last the files of the question.
+
+    Those files may use a third of the room, nearby messages a quarter, and links half of what is left. Any
+    room that the conversation does not need goes to the links.
+    """
+    main, *links, trigger = drafts
+    last = fit(trigger, room // 3 if main.posts or links else room, size)
+    left = room - size(last)
+    for_links = sum(size(fit(link, left // 2 // len(links), size)) for link in links)
+    passages = [fit(main, min(left - for_links, room // 4 if main.passage.kind == "channel" else room), size)]
+    for number, link in enumerate(links):
+        left -= size(passages[-1])
+        shown = {ts for passage in passages for ts in passage.shown_ts}
+        passages.append(fit(link.without(shown), left // (len(links) - number), size))
+    return [*passages, last]
+
+
+def fit(draft: Draft, room: int, size: Callable[[Passage], int]) -> Passage:
+    """The fullest passage whose `size`, as a format would write it, is within `room`."""
+    most = min(len(draft.shortlist(room)), draft.max_posts)
+
+    def fits(count: int, limit: int) -> bool:
+        return size(_lay_out(draft, count, limit)) <= room
+
+    def largest(values: range, does_fit: Callable[[int], bool]) -> int:
+        return values[max(bisect.bisect(values, False, key=lambda value: not does_fit(value)) - 1, 0)]
+
+    if size_of(draft.posts, room) <= room and size(whole := _lay_out(draft, most, room)) <= room:
+        return whole
+    share = max(room // 6, _SHORTEST_CUT)
+    # The root and the newest are cut below their share before either is dropped.
+    essential = min(most, 2)
+    if fits(essential, share):
+        count = largest(range(essential, most + 1), lambda count: fits(count, share))
+    else:
+        count, share = largest(range(essential + 1), lambda count: fits(count, _SHORTEST_CUT)), _SHORTEST_CUT
+    passage = _lay_out(draft, count, share)
+    if any(m.cut or m.unlisted_files or any(file.cut for file in m.files) for m in passage.messages):
+        limits = range(share, max(room, share + 1), max(room // 200, 1))
+        passage = _lay_out(draft, count, largest(limits, lambda limit: fits(count, limit)))
+    return passage
+
+
+def whole(draft: Draft) -> Passage:
+    """Every post, uncut."""
+    messages = [_message(draft, post, sys.maxsize) for post in draft.posts]
+    passage = draft.passage
+    return Passage(passage.kind, passage.ref, (*messages, *draft.gaps), passage.is_timed, passage.linked_ts)
+
+
+def _lay_out(draft: Draft, count: int, limit: int) -> Passage:
+    """The first `count` posts by claim, in order of time, with a gap wherever others are missing."""
+    chosen = {post.ts for post in draft.by_claim[:count]}
+    placed: list[tuple[int, ThreadMessage | Gap]] = []
+    unread = [gap for gap in draft.gaps if gap.reason == "unread"]
+    placed += [(max(gap.span.oldest, 1), gap) for gap in unread]
+    omitted_changes = [post for post in draft.posts if post.ts not in chosen and post.update.change != "new"]
+    posts = [post for post in draft.posts if post.ts in chosen or post.update.change == "new"]
+    for is_chosen, group in itertools.groupby(posts, lambda post: post.ts in chosen):
+        run = list(group)
+        if is_chosen:
+            placed += [
+                (0 if post.ts == draft.passage.ref.thread_ts else post.time, _message(draft, post, limit))
+                for post in run
+            ]
+        else:
+            is_after_all_shown = run[-1] is posts[-1] and run[0] is not posts[0]
+            placed.append((run[0].time, _budget_gap(run, "newest" if is_after_all_shown else "oldest")))
+    notes = [gap for gap in draft.gaps if gap.reason != "unread"]
+    if omitted_changes:
+        notes.append(replace(_budget_gap(omitted_changes, "oldest"), is_of_changes=True))
+    placed.sort(key=lambda pair: pair[0])
+    return replace(draft.passage, items=(*(item for _, item in placed), *notes))
+
+
+def _budget_gap(posts: Sequence[Post], side: Side) -> Gap:
+    count = len(posts) + sum(len(post.repeats) for post in posts)
+    return Gap("budget", count, Span(posts[0].time, posts[-1].time), side=side)
+
+
+def _message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
+    """Cut the text to `limit`, or twice that for a lead. Its files may use half as much again."""
+    ts, author, update, ref = post.ts, post.author, post.update, draft.passage.ref
+    limit *= 2 if ts in draft.leads else 1
+    is_in_trigger = ts in draft.in_trigger
+    text, cut = "" if is_in_trigger else post.text, 0
+    if quoted_size(text) > limit:
+        text, cut = Excerptable.of_search(text, draft.search).within(limit)
+    outcomes = draft.files.get(ts, ())
+    files = _files(outcomes, limit * 3 // 2 - len(text), draft.settings) if outcomes else ()
+    return ThreadMessage(
+        ts=ts,
+        author=author.name,
+        author_id=author.id,
+        text=text,
+        change=update.change,
+        count=1 + len(post.repeats),
+        is_root=ts == ref.thread_ts,
+        is_app=author.is_app,
+        is_own=author.is_own,
+        is_unverified=author.is_unverified,
+        raw=update.message,
+        ref=Ref(ref.channel, ref.thread_ts, ts),
+        files=files,
+        reactions=reactions_to_tell(update, draft.roster, draft.settings, draft.namesakes),
+        repeats=tuple(repeat.message["ts"] for repeat in post.repeats) if post.repeats else (),
+        cut=cut,
+        unlisted_files=len(outcomes) - len(files),
+        has_namesake=author.id in draft.namesakes,
+        position=update.position,
+        is_in_trigger=is_in_trigger,
+    )
+
+
+def _files(outcomes: Sequence[FileOutcome], room: int, settings: Settings) -> tuple[ThreadFile, ...]:
+    listed = []
+    for outcome in sorted(outcomes, key=lambda outcome: not outcome.media):
+        paths = sum(len(media.path or "") + len(media.label) for media in outcome.media)
+        cost = _FILE_LINE + (paths or len(outcome.name) + len(outcome.problem))
+        if cost > room:
+            break
+        listed.append(outcome)
+        room -= cost
+    with_text = sum(outcome.content is not None for outcome in listed)
+    limit = min(room // max(with_text, 1), settings.max_inline_chars)
+    return tuple(
+        ThreadFile(
+            o.wanted.id, o.name, o.media, *(o.content.within(limit) if o.content else ("", 0)), o.problem
+        )
+        for o in listed
+    )

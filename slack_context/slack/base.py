@@ -1,0 +1,135 @@
+"""What a reader needs from a source. Every `deadline` is a time on the event loop's clock."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from ..model import Gap, Side, Span
+from ..model.refs import Ref
+from ..payload import Node
+
+SIGN_IN = "Slack sent its sign-in page: the bot needs the files:read scope, and access to this file"
+
+
+class SourceError(Exception):
+    """A failure whose message the agent may read. It holds no token, URL or message text."""
+
+    def __init__(self, reason: str, *, worth_retrying: bool = False) -> None:
+        super().__init__(reason)
+        self.worth_retrying = worth_retrying
+
+
+def too_large(limit: int) -> SourceError:
+    return SourceError(f"it is larger than the limit of {limit:,} bytes")
+
+
+@dataclass(frozen=True)
+class Query:
+    """Messages to fetch from a thread, or from a channel if `ref` has no ts."""
+
+    ref: Ref
+    spans: tuple[Span, ...] = (Span(),)
+    side: Side = "newest"
+    """Which end of a span matters, if it is too long to read whole."""
+    enough: int = 150
+    """How many messages from that end will do."""
+    max_calls: int = 4
+    spare_calls: int = 12
+    """How many more may be made while the newest messages have not been found."""
+    known_replies: int = 0
+    """How many of the thread's replies lie outside `spans`."""
+    missed: Span | None = None
+    """What an earlier read failed to get. Fetched only if Slack allows it without a wait."""
+    recheck: Span | None = None
+    """What to read again for edits. Likewise, and only if nothing is `missed`."""
+    waits_for_recheck: bool = False
+    """Whether a slow answer to that is worth waiting for."""
+    first_page_grace: float = 0.0
+    """Seconds past the deadline that the first page may take."""
+    on_page: Callable[[int, int], None] | None = None
+    """Told how many replies are in, and how many there are."""
+
+
+@dataclass(frozen=True)
+class History:
+    """What a source returned, which may be less than was asked for."""
+
+    ref: Ref
+    """With the ts of the thread's real root, also when a reply was asked for."""
+    root: Node | None = None
+    messages: tuple[Node, ...] = ()
+    """Oldest first, without the root."""
+    covered: tuple[Span, ...] = ()
+    """No message in these is missing."""
+    gaps: tuple[Gap, ...] = ()
+    calls: int = 0
+
+    @property
+    def with_root(self) -> tuple[Node, ...]:
+        return (self.root, *self.messages) if self.root else self.messages
+
+    def covers(self, time: int) -> bool:
+        return any(span.holds(time) for span in self.covered)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The agent, in one workspace. Its fields are empty if Slack would not say."""
+
+    user_id: str = ""
+    bot_id: str = ""
+    team_id: str = ""
+    is_org_wide: bool = False
+
+    def wrote(self, message: Node) -> bool:
+        # Posts under a custom name have no user, and some file uploads have no bot_id.
+        by_user = bool(self.user_id) and message.get("user") == self.user_id
+        return by_user or (bool(self.bot_id) and message.get("bot_id") == self.bot_id)
+
+
+class Profile(NamedTuple):
+    """A user, an app or a channel."""
+
+    name: str
+    is_person: bool = False
+    user_id: str = ""
+    """For an app: its bot user."""
+
+
+@dataclass
+class ByteAllowance:
+    """The bytes that one read may still hold, shared by its downloads."""
+
+    left: int
+
+
+@runtime_checkable
+class Source(Protocol):
+    """The first three methods report a failure in their result. The others raise SourceError."""
+
+    async def messages(self, query: Query, deadline: float) -> History: ...
+
+    async def identity(self, deadline: float) -> Identity: ...
+
+    async def profiles(self, ids: Iterable[str], deadline: float) -> Mapping[str, Profile]:
+        """Those that could be found in time. Put the most important ids first."""
+
+    async def file_record(self, file_id: str, deadline: float) -> Node:
+        """As `files.info` gives it."""
+
+    async def download(
+        self, url: str, *, private: bool, limit: int, allowance: ByteAllowance, deadline: float
+    ) -> bytes:
+        """`private` is for Slack's own files, which need the token."""
+
+    async def conversation(self, channel: str, deadline: float) -> Node:
+        """As `conversations.info` gives it."""
+
+    async def is_in(self, channel: str, user: str, deadline: float) -> bool: ...
+
+    async def is_full_member(self, user: str, deadline: float) -> bool:
+        """False for a guest, and for someone of another workspace."""
+
+    async def has_only_full_members(self, channel: str, deadline: float) -> bool: ...
+
+    async def aclose(self) -> None: ...
