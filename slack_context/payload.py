@@ -1,5 +1,6 @@
 """Safe access to Slack's JSON, in which any field may hold anything."""
 
+import hashlib
 from typing import Any
 
 Node = dict[str, Any]
@@ -40,3 +41,8 @@ def items(value: object) -> list[Any]:
 
 def nodes(value: object) -> list[Node]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def digest(text: str) -> str:
+    """A short hash. Cursors and thread records store these, so it must never change."""
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()

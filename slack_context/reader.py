@@ -7,19 +7,20 @@ from typing import Any, Self, TypedDict, Unpack
 from slack_sdk.web.async_client import AsyncWebClient
 
 from .files.cache import FileCache
+from .files.saving import Save
 from .formats.frame import Frame
 from .formats.notes import TOOL_NAME, Notes
 from .model import Audience
 from .model.refs import Ref
 from .model.result import Chat, ThreadContext
 from .payload import parse_ts, string
-from .reads.callbacks import IsTrusted, Save
 from .reads.chat.reading import Conversation
 from .reads.context import Turn
 from .reads.gather import Read
 from .reads.tool.allowance import Allowances
 from .reads.tool.answer import Answer
 from .reads.tool.schema import BadCall, Call
+from .reads.trust import IsTrusted
 from .select.cursor import Cursor
 from .select.cursor_json import from_json
 from .settings import Settings

@@ -7,10 +7,11 @@ from slack_sdk import WebClient
 from slack_sdk.web.async_client import AsyncWebClient
 
 from . import reader
+from .files.saving import Save
 from .model import Audience
 from .model.result import Chat, ThreadContext
 from .reader import ChatOptions, ReadOptions
-from .reads.callbacks import IsTrusted, Save
+from .reads.trust import IsTrusted
 from .settings import Settings
 from .slack.background import wait_for
 

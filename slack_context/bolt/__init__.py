@@ -9,8 +9,9 @@ from slack_bolt.async_app import AsyncApp, AsyncAssistant, AsyncBoltRequest
 from slack_bolt.middleware import Middleware
 from slack_bolt.middleware.async_middleware import AsyncMiddleware
 
+from ..files.saving import Save
 from ..reader import ThreadReader
-from ..reads.callbacks import IsTrusted, Save
+from ..reads.trust import IsTrusted
 from ..settings import Settings
 from ..slack.background import wait_for
 from .arguments import (

@@ -12,7 +12,7 @@ from ..model import Audience
 from ..model.result import Chat, ThreadContext
 from ..payload import Node, mapping, string
 from ..reader import ChatOptions, ReadOptions, ThreadReader
-from ..reads.callbacks import IsTrusted
+from ..reads.trust import IsTrusted
 from .readers import Readers
 
 ToolArguments = Mapping[str, Any] | str

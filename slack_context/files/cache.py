@@ -1,10 +1,10 @@
 """Keeps a reader's recent downloads, and what was made of them. It is asked only after the access check."""
 
-import threading
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from ..formats.excerpts import Excerptable
+from ..recent import Recent
 from .images import Picture
 
 _MAX_FILES = 1_000
@@ -32,22 +32,17 @@ class FileCache:
 
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._downloads: dict[Hashable, Download] = {}
-        # One reader may serve several threads, each with its own event loop.
-        self._lock = threading.Lock()
+        self._downloads: Recent[Hashable, Download] = Recent(_MAX_FILES)
 
     def get(self, key: Hashable) -> Download | None:
-        with self._lock:
-            if download := self._downloads.pop(key, None):
-                self._downloads[key] = download
-            return download
+        return self._downloads.use(key)
 
     def put(self, key: Hashable, download: Download) -> None:
-        with self._lock:
-            self._downloads[key] = download
+        self._downloads[key] = download
 
     def trim(self) -> None:
-        with self._lock:
-            size = sum(download.size for download in self._downloads.values())
-            while size > self._max_bytes or len(self._downloads) > _MAX_FILES:
-                size -= self._downloads.pop(next(iter(self._downloads))).size
+        size = 0
+        for key, download in reversed(self._downloads.copy().items()):
+            size += download.size
+            if size > self._max_bytes:
+                del self._downloads[key]

@@ -15,7 +15,6 @@ from ..formats.excerpts import Excerptable
 from ..formats.quoting import clean
 from ..model import Media
 from ..payload import Node, mapping, parse_ts, string
-from ..reads.callbacks import Save, path_from
 from ..render.canvas import canvas_text
 from ..render.files import file_kind
 from ..select.fingerprint import fingerprint
@@ -24,6 +23,7 @@ from ..slack.base import SIGN_IN, ByteAllowance, Source, SourceError, too_large
 from . import images
 from .cache import Download, FileCache
 from .pdfs import page_count
+from .saving import Save, path_from
 from .wanted import FileOutcome, WantedFile
 
 log = logging.getLogger("slack_context")
@@ -85,11 +85,11 @@ class FileFetcher:
 
     async def _with_full_record(self, file: WantedFile) -> WantedFile:
         """The poster wrote a named file's record, so its address is taken from Slack's own."""
-        if file.is_graph or (_address(file) and not file.is_only_named):
+        if file.is_graph or (_address(file) and not file.needs_access_check):
             return file
         if not file.id:
             raise SourceError("it is not hosted by Slack")
-        if file.is_only_named:
+        if file.needs_access_check:
             record = await self._guarded.file_record(
                 file.id, self._deadline, None if file.is_asked_for else file.message
             )

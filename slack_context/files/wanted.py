@@ -1,4 +1,4 @@
-"""Which files to fetch, and in what order they claim the limits."""
+"""Which files to fetch, and what became of each."""
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,10 +7,8 @@ from ..formats.excerpts import Excerptable
 from ..formats.quoting import label
 from ..model import Media
 from ..model.refs import Ref
-from ..payload import Node, nodes, string
+from ..payload import Node, digest, nodes, string
 from ..render.files import file_kind, file_label
-from ..select.fingerprint import digest
-from ..select.posts import Post
 from ..settings import Settings
 
 _VISION_TYPES = {"image/png", "image/jpeg", "image/gif", "image/webp", "image/jpg", "image/*"}
@@ -21,9 +19,9 @@ _NOT_FETCHED = ("audio", "video", "voice clip")
 class WantedFile:
     record: Node
     message: Node
-    is_only_named: bool = False
+    needs_access_check: bool = False
     """True unless it was uploaded with the message. A poster can name any file, so access must be checked."""
-    is_only_listed: bool = False
+    skip_download: bool = False
     """True if the agent is only told how to fetch it."""
     skips_limit: bool = False
     is_asked_for: bool = False
@@ -31,7 +29,7 @@ class WantedFile:
 
     @classmethod
     def asked_for(cls, file_id: str, message_ts: str = "") -> "WantedFile":
-        return cls({"id": file_id}, {"ts": message_ts}, is_only_named=True, is_asked_for=True)
+        return cls({"id": file_id}, {"ts": message_ts}, needs_access_check=True, is_asked_for=True)
 
     @property
     def id(self) -> str:
@@ -87,20 +85,15 @@ def attached_ids(outcomes: Iterable[FileOutcome]) -> set[str]:
     return {file.id for file in listed if file_kind(file.record) != "post"}
 
 
-def files_of(post: Post, settings: Settings) -> list[WantedFile]:
-    uploaded = {id(record) for record in nodes(post.message.get("files") or [post.message.get("file")])}
-    files = [WantedFile(record, post.message, id(record) not in uploaded) for record in post.media]
+def files_of(message: Node, records: Sequence[Node], settings: Settings) -> list[WantedFile]:
+    """The files to fetch, of the `records` that rendering `message` came upon."""
+    uploaded = {id(record) for record in nodes(message.get("files") or [message.get("file")])}
+    files = [WantedFile(record, message, id(record) not in uploaded) for record in records]
     return [
         file
         for file in files
         if file_kind(file.record) not in _NOT_FETCHED and (settings.alert_graphs or not file.is_graph)
     ]
-
-
-def in_order_of_claim(lead: Sequence[WantedFile], others: Sequence[WantedFile]) -> list[WantedFile]:
-    """The root's files, then the replies' from the newest. The newest image and document come second."""
-    firsts = {file.is_image: file for file in reversed(others)}
-    return [*lead[:1], *firsts.values(), *lead[1:], *others]
 
 
 def apply_limits(
@@ -114,7 +107,7 @@ def apply_limits(
     limits = {"images": settings.max_images, "files": settings.max_files}
     room, allowed, refused = dict(limits), [], []
     for file in unique.values():
-        if file.is_only_listed:
+        if file.skip_download:
             refused.append(FileOutcome(file, file.name, problem="not fetched"))
             continue
         kind = "images" if file.is_image else "files"

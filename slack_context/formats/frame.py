@@ -33,7 +33,7 @@ class Frame:
     escape: Callable[[str], str] = str
     """Applied last, to make inert whatever the host would expand in a prompt."""
     is_later: bool = False
-    knows_the_rule: bool = False
+    has_seen_quoting_notice: bool = False
     last_stated_time: int = 0
     asked_at: int = 0
 
@@ -57,7 +57,7 @@ class Frame:
         return max_chars - len(lines(self._opening(has_unverified), FRAME_END))
 
     def _opening(self, has_unverified: bool) -> str:
-        rule = _SHORT_RULE if self.knows_the_rule else RULE
+        rule = _SHORT_RULE if self.has_seen_quoting_notice else RULE
         first = f"{FRAME_START}{', new' if self.is_later else ''}. {rule}]"
         return f"{first}\n{_UNVERIFIED_RULE}" if has_unverified else first
 

@@ -20,7 +20,7 @@ from ..select.draft import Draft
 from ..select.namesakes import ambiguous_ids, with_people
 from ..settings import Settings
 from ..slack.base import History
-from .versions import MESSAGE_TYPES, as_they_stand, with_plain_ts
+from .versions import MESSAGE_TYPES, apply_edits, with_plain_ts
 
 Key = TypeVar("Key")
 
@@ -66,7 +66,7 @@ def frame_messages(
     profiles = {string(m.get("user")): profile_name(mapping(m.get("user_profile"))) for m in entries[::-1]}
     roster = Roster(names={**{user: name for user, name in profiles.items() if name}, **(names or {})})
     threads = defaultdict(list)
-    for message in as_they_stand(entries, Counter()):
+    for message in apply_edits(entries, Counter()):
         threads[message.get("thread_ts") or message["ts"]].append(message)
     in_order = [(label(channel), threads[root]) for root in sorted(threads, key=parse_ts)]
     frames = _fitted(list(with_lone_messages_joined(in_order)), roster, settings or _DEFAULTS)

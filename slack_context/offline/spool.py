@@ -17,7 +17,7 @@ from typing import NamedTuple
 from ..model import END_OF_TIME
 from ..payload import Node, mapping, parse_ts, profile_name, string
 from ..render.context import DEPTH_MARK
-from .versions import CHANGES, as_it_stands, as_they_stand, subject_of, with_plain_ts
+from .versions import CHANGES, apply_edits, as_it_stands, subject_of, with_plain_ts
 
 # An edit or deletion need not say which thread its message is in. A root is never later than its replies.
 _MOVE_CHANGES_TO_THEIR_THREADS = """
@@ -85,7 +85,7 @@ class Spool:
                 continue
             entries = [marshal.loads(row[2]) for row in group]
             is_settled = len(entries) == 1 and not self._has_changes
-            yield channels[number], entries if is_settled else as_they_stand(entries, merged)
+            yield channels[number], entries if is_settled else apply_edits(entries, merged)
 
 
 def _packed(entry: Node) -> bytes:

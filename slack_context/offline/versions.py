@@ -35,7 +35,7 @@ def subject_of(change: Node) -> Node:
     return with_plain_ts(subject | {"ts": ts})
 
 
-def as_they_stand(entries: Iterable[Node], merged: Counter[str]) -> list[Node]:
+def apply_edits(entries: Iterable[Node], merged: Counter[str]) -> list[Node]:
     """One conversation's messages, oldest first. `merged` counts the entries that went into another."""
     by_ts: dict[str, list[Node]] = {}
     changes = []

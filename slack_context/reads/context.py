@@ -173,13 +173,15 @@ class Turn:
 
     def _wanted_files(self, drafts: Sequence[Draft], linked_ids: Iterable[str]) -> list[WantedFile]:
         main, *links, trigger = drafts
-        files = [file for post in trigger.posts for file in files_of(post, self.read.settings)]
+        files = [
+            file for post in trigger.posts for file in files_of(post.message, post.media, self.read.settings)
+        ]
         files += [WantedFile.asked_for(i, string(self.answering[-1].get("ts"))) for i in linked_ids]
         of_links = [draft.wanted_files() for draft in links]
         of_main = nearby_files(main) if main.passage.kind == "channel" else main.wanted_files()
         files += [file for group in (*of_links, of_main) for file in group[:1]]
         files += [file for group in (of_main, *of_links) for file in group]
-        return sorted(files, key=lambda file: file.is_only_listed)
+        return sorted(files, key=lambda file: file.skip_download)
 
     def _callers_files(self) -> list[str]:
         files = [file for message in self.answering for file in nodes(message.get("files"))]
@@ -200,7 +202,7 @@ class Turn:
         frame = replace(
             self.frame,
             is_later=not cursor.is_first_read,
-            knows_the_rule=cursor.knows_the_rule,
+            has_seen_quoting_notice=cursor.has_seen_quoting_notice,
             last_stated_time=cursor.last_stated_time,
             asked_at=self.until if self.until < END_OF_TIME else 0,
         )
@@ -220,7 +222,7 @@ class Turn:
             cursor,
             namesakes=namesakes,
             last_stated_time=last_stated_time,
-            knows_the_rule=cursor.knows_the_rule or bool(text),
+            has_seen_quoting_notice=cursor.has_seen_quoting_notice or bool(text),
         )
         cursor = self._next_cursor(history, cursor, selection, drafts, passages)
         # Without its nearby messages, a question that opens a thread still lacks nothing of that thread.

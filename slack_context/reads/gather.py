@@ -9,6 +9,7 @@ from dataclasses import replace
 from ..access import GuardedSource
 from ..files.cache import FileCache
 from ..files.fetching import FileFetcher
+from ..files.saving import Save
 from ..files.wanted import FileOutcome, WantedFile, apply_limits
 from ..model import END_OF_TIME, Audience, Span
 from ..model.refs import Ref
@@ -19,7 +20,7 @@ from ..select.posts import Post
 from ..select.reactions import reactors
 from ..settings import Settings
 from ..slack.base import ByteAllowance, History, Identity, Query, Source
-from .callbacks import IsTrusted, Save, untrusted_among
+from .trust import IsTrusted, untrusted_among
 
 log = logging.getLogger("slack_context")
 

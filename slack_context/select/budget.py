@@ -77,7 +77,7 @@ def whole(draft: Draft) -> Passage:
 
 def _lay_out(draft: Draft, count: int, limit: int) -> Passage:
     """The first `count` posts by claim, in order of time, with a gap wherever others are missing."""
-    chosen = {post.ts for post in draft.by_claim[:count]}
+    chosen = {post.ts for post in draft.by_priority[:count]}
     placed: list[tuple[int, ThreadMessage | Gap]] = []
     unread = [gap for gap in draft.gaps if gap.reason == "unread"]
     placed += [(max(gap.span.oldest, 1), gap) for gap in unread]

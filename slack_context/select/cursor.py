@@ -20,8 +20,9 @@ A read moves the cursor in four steps, in this order: `after_telling`, `after_fe
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from ..files.wanted import FileOutcome
 from ..model import END_OF_TIME, Change, Gap, Span
 from ..model.refs import Ref
 from ..payload import Node, items, mapping, nodes, parse_ts, string
@@ -29,9 +30,6 @@ from ..slack.base import History, Identity, Query
 from .cursor_format_1 import compare_with_format_1
 from .fingerprint import fingerprint
 from .namesakes import Namesakes
-
-if TYPE_CHECKING:
-    from ..files.wanted import FileOutcome
 
 # With the root, this is one page.
 MAX_TRACKED = 999
@@ -87,7 +85,7 @@ class Cursor:
     namesakes: Namesakes = field(default_factory=dict)
     last_stated_time: int = 0
     """The last time that a frame gave, from which the next may leave out the date."""
-    knows_the_rule: bool = False
+    has_seen_quoting_notice: bool = False
     """True once a frame has said in full how to treat quotation."""
 
     @property
@@ -214,7 +212,7 @@ class Cursor:
 
     def after_fetching(
         self,
-        outcomes: "Mapping[str, Sequence[FileOutcome]]",
+        outcomes: Mapping[str, Sequence[FileOutcome]],
         shown: Container[str],
         from_caller: Iterable[str],
     ) -> "Cursor":

@@ -7,10 +7,9 @@ a change needs other evidence as well. Without any, the message is reported as o
 import re
 from typing import NamedTuple
 
-from ..payload import Node, mapping, nodes, parse_ts, string
+from ..payload import Node, digest, mapping, nodes, parse_ts, string
 from ..render import extract_text
 from ..render.files import file_kind, transcript
-from .fingerprint import digest
 
 _WORD_KEYS = ("text", "blocks", "room", "client_msg_id")
 _CARD_KEYS = {"id", "color", "fallback", "pretext", "title", "text", "fields", "footer"}

@@ -18,7 +18,7 @@ def to_json(cursor: Cursor) -> dict[str, Any]:
         "thread": cursor.thread,
         **{name: format_ts(getattr(cursor, name)) for name in _TIMES},
         "restoring": cursor.restoring,
-        "knows_the_rule": cursor.knows_the_rule,
+        "knows_the_rule": cursor.has_seen_quoting_notice,
         "is_recheck_overdue": cursor.is_recheck_overdue,
         "known_replies": cursor.known_replies,
         "unread": [list(map(format_ts, span)) for span in cursor.unread],
@@ -64,7 +64,7 @@ def from_json(value: Any, thread: str) -> Cursor | None:
             files_to_retry=frozenset(_strings(stored["files_to_retry"])),
             namesakes={name: _strings(ids) for name, ids in stored["namesakes"].items()},
             last_stated_time=last_stated_time,
-            knows_the_rule=bool(stored["knows_the_rule"]),
+            has_seen_quoting_notice=bool(stored["knows_the_rule"]),
         )
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         return None

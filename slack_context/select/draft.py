@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from ..files.wanted import FileOutcome, WantedFile, attached_ids, files_of, in_order_of_claim
+from ..files.order import in_order_of_claim
+from ..files.wanted import FileOutcome, WantedFile, attached_ids, files_of
 from ..model import Gap, Passage, Side
 from ..model.refs import Ref
 from ..payload import Node, parse_ts
@@ -79,7 +80,7 @@ class Draft:
         return cls(passage, posts, (), roster, settings)
 
     @cached_property
-    def by_claim(self) -> list[Post]:
+    def by_priority(self) -> list[Post]:
         """The leads, the newest, the pinned and the first few in a quarter of the room, and then the rest."""
         leads = [post for ts in dict.fromkeys(self.leads) for post in self.posts if post.ts == ts]
         replies = [post for post in self.posts if post.ts not in self.leads]
@@ -111,8 +112,8 @@ class Draft:
 
     def shortlist(self, room: int) -> list[Post]:
         """The posts that may fit, in order of claim. Names and files are fetched for these alone."""
-        sizes = itertools.accumulate(size_of([post], room // 6) for post in self.by_claim)
-        return self.by_claim[: bisect.bisect(list(sizes), room) + 1]
+        sizes = itertools.accumulate(size_of([post], room // 6) for post in self.by_priority)
+        return self.by_priority[: bisect.bisect(list(sizes), room) + 1]
 
     @property
     def offered_ts(self) -> set[str]:
@@ -121,7 +122,7 @@ class Draft:
 
     def people(self) -> list[tuple[str, str]]:
         """The id and name of each person who may be shown, as an author or for a reaction."""
-        posts, names = self.by_claim[: self.max_posts], self.roster.names
+        posts, names = self.by_priority[: self.max_posts], self.roster.names
         reacted = [user for post in posts for user in reactors(post.update, self.roster) if user in names]
         authors = [(post.author.id, post.author.name) for post in posts if not post.author.is_app]
         return authors + [(user, names[user]) for user in reacted]
@@ -131,7 +132,8 @@ class Draft:
         leads = [post for post in posts if post.ts in self.leads]
         others = sorted(posts[len(leads) :], key=lambda post: post.time, reverse=self.side == "newest")
         lead_files, other_files = (
-            [f for post in group for f in files_of(post, self.settings)] for group in (leads, others)
+            [f for post in group for f in files_of(post.message, post.media, self.settings)]
+            for group in (leads, others)
         )
         return in_order_of_claim(lead_files, other_files)
 

@@ -1,9 +1,8 @@
 """Short hashes of a message's content. They are of Slack's data, so a better rendering changes none."""
 
-import hashlib
 import json
 
-from ..payload import Node, mapping, nodes, string
+from ..payload import Node, digest, mapping, nodes, string
 
 WORD_KEYS = ("text", "blocks", "room", "comment", "streaming_state")
 _EXTRA_KEYS = ("attachments", "files")
@@ -13,10 +12,6 @@ _UNSEEN_KEYS = frozenset(
     "thumb_width unicode verbatim".split()
 )
 _MAX_DEPTH = 100
-
-
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
 
 
 def fingerprint(message: Node) -> tuple[str, str]:

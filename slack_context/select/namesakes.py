@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from .fingerprint import digest
+from ..payload import digest
 
 Namesakes = Mapping[str, tuple[str, ...]]
 """People's ids, by the hash of their name."""

@@ -39,8 +39,8 @@ def keep_nearby(history: History, answered: Container[str], until: int, count: i
 def nearby_files(draft: Draft) -> list[WantedFile]:
     """The newest alert's graph, and the files of the message just above. The others are only listed."""
     posts = draft.shortlist(draft.settings.max_chars // 4)
-    files = {post.ts: files_of(post, draft.settings) for post in posts}
+    files = {post.ts: files_of(post.message, post.media, draft.settings) for post in posts}
     alerts = [post for post in posts if post.author.is_app and any(file.is_image for file in files[post.ts])]
     chosen = [*sorted(alerts, key=lambda post: post.time)[-1:], *posts[:1]]
-    listed = [replace(file, is_only_listed=True) for group in files.values() for file in group]
+    listed = [replace(file, skip_download=True) for group in files.values() for file in group]
     return [file for post in chosen for file in files[post.ts]] + listed

@@ -13,7 +13,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from ..formats.quoting import label
 from ..payload import Node, mapping, string
 from .base import SourceError
-from .per_loop import PerLoop
+from .concurrency import PerLoop
 
 MAX_CONCURRENT_CALLS = 16
 KEEP_ALIVE_SECONDS = 60

@@ -9,9 +9,10 @@ from collections.abc import Iterable
 
 from ..formats.quoting import label
 from ..payload import Node, mapping, profile_name, string
+from ..recent import Recent
 from .api import Api, SlackError
 from .base import Identity, Profile
-from .sharing import SharedCalls
+from .concurrency import SharedCalls
 
 log = logging.getLogger("slack_context")
 
@@ -33,8 +34,8 @@ class Directory:
     def __init__(self, api: Api, team_id: str) -> None:
         self._api = api
         self._team_id = team_id
-        self._profiles: dict[str, tuple[Profile, float]] = {}
-        """Each with the time at which it expires, oldest first."""
+        self._profiles: Recent[str, tuple[Profile, float]] = Recent(MAX_CACHED)
+        """Each with the time at which it expires."""
         self._identity: Identity | None = None
         self._calls: SharedCalls[str] = SharedCalls()
 
@@ -70,10 +71,6 @@ class Directory:
         for problem in set(problems) - {""}:
             log.warning("Some names stay ids: %s", problem)
         found = {slack_id: kept[0] for slack_id in wanted if (kept := self._profiles.get(slack_id))}
-        if (excess := len(self._profiles) - MAX_CACHED) > 0:
-            # Another thread's event loop may be using this reader too.
-            for slack_id in list(self._profiles)[:excess]:
-                self._profiles.pop(slack_id, None)
         return {slack_id: profile for slack_id, profile in found.items() if profile != Profile("")}
 
     def _is_fresh(self, slack_id: str) -> bool:
@@ -95,7 +92,6 @@ class Directory:
             if error.code not in _UNKNOWN_IDS:
                 return str(error)
             record = {}
-        self._profiles.pop(slack_id, None)
         self._profiles[slack_id] = (_profile(record), time.time() + CACHE_SECONDS)
         return ""
 

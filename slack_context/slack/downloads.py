@@ -12,7 +12,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from .api import KEEP_ALIVE_SECONDS, retry_after
 from .base import SIGN_IN, ByteAllowance, SourceError, too_large
-from .per_loop import PerLoop
+from .concurrency import PerLoop
 
 MAX_CONCURRENT_DOWNLOADS = 8
 MAX_HOPS = 6

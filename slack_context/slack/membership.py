@@ -6,8 +6,8 @@ import time
 from ..payload import Node, items, mapping, nodes, string
 from .api import Api, next_cursor
 from .base import SourceError
+from .concurrency import SharedCalls
 from .directory import Directory
-from .sharing import SharedCalls
 
 # Someone who is made a guest counts as a full member for at most this long.
 CACHE_SECONDS = 120

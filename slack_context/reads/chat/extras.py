@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ...files.wanted import FileOutcome, WantedFile, apply_limits, files_of, in_order_of_claim
+from ...files.order import in_order_of_claim
+from ...files.wanted import FileOutcome, WantedFile, apply_limits, files_of
 from ...model import Passage
 from ...model.refs import Ref
 from ...payload import parse_ts
@@ -85,7 +86,7 @@ class Extras:
         for entry, its_links, its_drafts in zip(entries, links, drafts, strict=True):
             turn += entry.voice == "assistant"
             turn_of.append(turn)
-            files = files_of(entry.post, settings)
+            files = files_of(entry.post.message, entry.post.media, settings)
             files += [WantedFile.asked_for(link.file, entry.post.ts) for link in its_links if link.file]
             for draft in its_drafts:
                 files += nearby_files(draft) if draft.passage.kind == "channel" else draft.wanted_files()
@@ -97,10 +98,10 @@ class Extras:
         turns = [wanted[number] for number in range(turn + 1)]
         if root:
             turns[turn_of[0]] = in_order_of_claim(root, turns[turn_of[0]])
-        turns = [sorted(files, key=lambda file: file.is_only_listed) for files in turns]
+        turns = [sorted(files, key=lambda file: file.skip_download) for files in turns]
         start = first_kept([_share_of_limits(files, settings) for files in turns], 1)
         for number in range(start):
-            turns[number] = [f if f in root else replace(f, is_only_listed=True) for f in turns[number]]
+            turns[number] = [f if f in root else replace(f, skip_download=True) for f in turns[number]]
         with_files = [number for number, files in enumerate(turns) if files]
         fetched = await asyncio.gather(*(self.read.fetch(turns[number]) for number in with_files))
         outcomes = dict(zip(with_files, fetched, strict=True))

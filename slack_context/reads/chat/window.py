@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...payload import Node, parse_ts
-from ...select.fingerprint import digest
+from ...payload import Node, digest, parse_ts
 
 RECENT = 200
 """How many messages are asked for when a conversation is too long to read whole."""

@@ -69,10 +69,10 @@ class Writer:
 
     def _write_message(self, shown: Shown) -> None:
         beside = [
-            replace(p, items=tuple(i if isinstance(i, Gap) else self._told_apart(i) for i in p.items))
+            replace(p, items=tuple(i if isinstance(i, Gap) else self._disambiguated(i) for i in p.items))
             for p in shown.beside
         ]
-        message, place = self._told_apart(shown.message), len(self.sizes) - 1
+        message, place = self._disambiguated(shown.message), len(self.sizes) - 1
         self._messages += [m for passage in beside for m in passage.messages]
         self._messages.append(replace(message, text="\n".join(filter(None, [shown.words, message.text]))))
         if shown.voice == "quoted":
@@ -108,7 +108,7 @@ class Writer:
             [message.text, message.cut, message.files, message.unlisted_files, message.reactions, has_replies]
         )
 
-    def _told_apart(self, message: ThreadMessage) -> ThreadMessage:
+    def _disambiguated(self, message: ThreadMessage) -> ThreadMessage:
         """With its author's id if an earlier person had that name, and labels that no earlier file has."""
         if not message.is_app:
             self._namesakes = with_people(self._namesakes, [(message.author_id, message.author)])
@@ -147,7 +147,7 @@ class Writer:
         text, left_out, last_time = replace(self._frame, asked_at=asked_at).write(passages)
         if passages[0].kind != "thread":
             last_time = self._frame.last_stated_time
-        self._frame = replace(self._frame, knows_the_rule=True, last_stated_time=last_time)
+        self._frame = replace(self._frame, has_seen_quoting_notice=True, last_stated_time=last_time)
         self._left_out += left_out
         files = [file for passage in passages for message in passage.messages for file in message.files]
         return self._add("user", text, *(media for file in files for media in file.media))

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 from ...model import Audience
+from ...recent import Recent
 
 # Slack allows about 50 pages a minute, for all of an app's threads together.
 PAGES_PER_TURN = 30
@@ -18,20 +19,18 @@ class Allowance:
     calls: int
     pages: int
     started: float
-    turn_taking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Allowances:
     def __init__(self, calls_per_turn: int) -> None:
         self._calls_per_turn = calls_per_turn
-        self._by_turn: dict[tuple[str, str, str], Allowance] = {}
+        self._by_turn: Recent[tuple[str, str, str], Allowance] = Recent(_TURNS_KEPT)
 
     def of(self, audience: Audience) -> Allowance:
         key, now = (audience.channel, audience.thread_ts, audience.turn), time.time()
-        allowance = self._by_turn.pop(key, None)
+        allowance = self._by_turn.get(key)
         if allowance is None or (not audience.turn and now - allowance.started > _SECONDS_WITHOUT_TURN):
             allowance = Allowance(self._calls_per_turn, PAGES_PER_TURN, now)
         self._by_turn[key] = allowance
-        if len(self._by_turn) > _TURNS_KEPT:
-            del self._by_turn[next(iter(self._by_turn))]
         return allowance

@@ -3,11 +3,9 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from ...files.wanted import WantedFile
-from ...formats.excerpts import fitting_length, joined, quoted_size
+from ...formats.excerpts import quoted_size
 from ...formats.frame import Frame
-from ...formats.notes import attached
-from ...formats.quoting import label, quote
+from ...formats.quoting import label
 from ...formats.times import Clock
 from ...model import Gap, LeftOut, Passage, Side, Span
 from ...model.result import ThreadContext
@@ -18,13 +16,14 @@ from ...select.selection import gap_of
 from ...slack.base import History, Query
 from ..gather import Read
 from .allowance import Allowance
+from .file import read_file
+from .long_text import part_of
 from .schema import Call
-from .search import matching_lines, matching_messages
+from .search import matching_messages
 
 _PAGES_TO_SCROLL, _PAGES_TO_WALK = 4, 12
 _CHANNEL_PAGE = 100
 _EVERYTHING = 10**9
-_CUT_MARK_ROOM = 40
 _MAX_IMAGES_OF_MESSAGE = 16
 
 
@@ -37,9 +36,9 @@ class Answer:
 
     async def context(self) -> ThreadContext:
         if self.call.ref.file:
-            return await self._file()
+            return await read_file(self.read, self.frame, self.call)
         # A model may make several calls at once. Each must know how many pages the others have left it.
-        async with self.allowance.turn_taking:
+        async with self.allowance.lock:
             return await self._messages()
 
     @property
@@ -101,7 +100,7 @@ class Answer:
         linked = next((post for post in draft.posts if post.ts == linked_ts), None)
         if linked and (call.offset is not None or quoted_size(linked.text) > settings.max_chars // 4):
             target = frame.notes.address(history.ref.channel, linked_ts)
-            text, left_out = self._part_of(linked.text, target)
+            text, left_out = part_of(linked.text, target, call, settings, self.frame.notes)
             if len(draft.posts) > 1:
                 thread = frame.notes.address(history.ref.channel, history.ref.thread_ts)
                 words = "its thread is left out"
@@ -129,48 +128,6 @@ class Answer:
             [replace(gap_of("budget", rest), side="oldest" if side == "newest" else "newest")] if rest else []
         )
         return replace(history, root=None, messages=tuple(kept), gaps=(*history.gaps, *gaps))
-
-    async def _file(self) -> ThreadContext:
-        file_id, notes = self.call.ref.file, self.frame.notes
-        (outcome,) = (await self.read.fetch([WantedFile.asked_for(file_id)]))[""]
-        if outcome.problem:
-            gap = notes.left_out("file", 1, f"The file could not be read: {outcome.problem}")
-            return ThreadContext(self.frame.wrap(gap.note), left_out=(gap,))
-        text = ""
-        left_out: list[LeftOut] = []
-        if outcome.content:
-            text, left_out = await asyncio.to_thread(self._part_of, outcome.content.text, file_id)
-        lines = [*(attached(media, is_inlined=bool(text)) for media in outcome.media), quote(text)]
-        if self.call.search and not text:
-            lines.append("[No line holds those words.]" if outcome.content else "[It has no text to search.]")
-        return ThreadContext(
-            self.frame.wrap(*lines, *(gap.note for gap in left_out)), outcome.media, left_out=tuple(left_out)
-        )
-
-    def _part_of(self, text: str, target: str) -> tuple[str, list[LeftOut]]:
-        """The stretch of a long text that was asked for, or its matching lines, and how to go on."""
-        search, start = self.call.search, min(self.call.offset or 0, len(text))
-        room = self.read.settings.max_chars * 2 // 3 - 400
-        if search:
-            found: list[tuple[int, int]] = []
-            end = len(text)
-            for begin, stop in matching_lines(text, search, start):
-                room -= stop - begin + _CUT_MARK_ROOM
-                if room < 0 and found:
-                    end = begin
-                    break
-                found.append((begin, stop))
-            part = joined(text[:end], found)[0] if found else ""
-        else:
-            is_last = quoted_size(text[start : start + room + 1]) <= room
-            end = len(text) if is_last else start + fitting_length(text[start : start + room], room)
-            part = text[start:end].strip("\n")
-        if end == len(text):
-            return part, []
-        fetch = {"target": target, "after": str(end)} | ({"search": label(search, 200)} if search else {})
-        return part, [
-            self.frame.notes.left_out("cut", len(text) - end, f"{len(text) - end:,} more characters", **fetch)
-        ]
 
 
 def _search_summary(history: History, found: int) -> str:

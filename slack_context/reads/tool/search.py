@@ -1,10 +1,8 @@
-"""Finds words in messages as they are rendered, and in the lines of a long text."""
+"""Finds words in messages as they are rendered."""
 
 import asyncio
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from ...formats.excerpts import lines_matching, lower_in_place
 from ...payload import Node, string
 from ...render import RENDERERS, RenderContext, render_message
 from ...select.authors import app_name
@@ -32,16 +30,3 @@ async def matching_messages(read: Read, messages: Sequence[Node], search: str) -
         for message, (text, ids) in zip(messages, rendered, strict=True)
         if all(word in text or not named[word].isdisjoint(ids) for word in words)
     ]
-
-
-def matching_lines(text: str, search: str, start: int) -> Iterator[tuple[int, int]]:
-    """The start and end of each line that holds all the words. Of a very long line, the parts around them."""
-    lower, words = lower_in_place(text) + "\n", lower_in_place(search).split()
-    longest, any_word = max(words, key=len), re.compile("|".join(map(re.escape, words)))
-    while (found := lower.find(longest, start)) >= 0:
-        begin, end = lower.rfind("\n", 0, found) + 1, lower.index("\n", found)
-        line = lower[begin:end]
-        if all(word in line for word in words):
-            parts = lines_matching(line, any_word, max(start - begin, 0))
-            yield from ((begin + first, begin + last) for first, last in parts)
-        start = end

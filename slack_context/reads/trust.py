@@ -1,21 +1,13 @@
-"""Calls the functions that a user gives the reader, whether they are plain or `async`."""
+"""Calls the `is_trusted` that a user gives the reader, whether it is plain or `async`."""
 
 import asyncio
 import inspect
 import logging
 from collections.abc import Awaitable, Callable, Collection
 
-from ..model import Media
-
 log = logging.getLogger("slack_context")
 
-Save = Callable[[Media], str | Awaitable[str]]
 IsTrusted = Callable[[str], bool | Awaitable[bool]]
-
-
-async def path_from(save: Save, media: Media) -> str:
-    path = await asyncio.to_thread(save, media)
-    return str(await path if inspect.isawaitable(path) else path)
 
 
 async def untrusted_among(users: Collection[str], is_trusted: IsTrusted | None) -> set[str]:
