@@ -80,6 +80,10 @@ class Identity:
     bot_id: str = ""
     team_id: str = ""
     is_org_wide: bool = False
+    url: str = ""
+    """The workspace's address, with which every permalink begins."""
+    is_person: bool = False
+    """True if the token is a person's and not a bot's."""
 
     def wrote(self, message: Node) -> bool:
         # Posts under a custom name have no user, and some file uploads have no bot_id.

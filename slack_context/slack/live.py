@@ -27,10 +27,10 @@ class SlackSource:
     """`team_id` names the workspace, and is needed only with an organisation-wide token."""
 
     def __init__(self, client: AsyncWebClient, team_id: str = "") -> None:
-        self._api = Api(client)
-        self._directory = Directory(self._api, team_id)
-        self._membership = Membership(self._api, self._directory)
-        self._downloader = Downloader(client)
+        self.api = Api(client)
+        self.directory = Directory(self.api, team_id)
+        self.membership = Membership(self.api, self.directory)
+        self.downloader = Downloader(client)
         self._has_calls_to_spare = False
 
     async def messages(self, query: Query, deadline: float) -> History:
@@ -58,7 +58,7 @@ class SlackSource:
     async def _read_spans(self, query: Query, deadline: float) -> History:
         parts = []
         for span in query.spans:
-            parts.append(await Pager(self._api, query, span, deadline).read())
+            parts.append(await Pager(self.api, query, span, deadline).read())
             query = replace(query, known_replies=query.known_replies + len(parts[-1].messages))
         history = _merged(parts)
         self._has_calls_to_spare |= any(len(part.messages) > _RATIONED_PAGE for part in parts)
@@ -66,40 +66,40 @@ class SlackSource:
 
     async def _read_extra(self, query: Query, deadline: float) -> History:
         if query.missed:
-            return await Pager(self._api, query, query.missed, deadline, optional=True).read()
+            return await Pager(self.api, query, query.missed, deadline, optional=True).read()
         assert query.recheck
-        return await Pager(self._api, query, query.recheck, deadline, optional=True).read_one_page()
+        return await Pager(self.api, query, query.recheck, deadline, optional=True).read_one_page()
 
     async def identity(self, deadline: float) -> Identity:
-        return await self._directory.identity(deadline)
+        return await self.directory.identity(deadline)
 
     async def profiles(self, ids: Iterable[str], deadline: float) -> Mapping[str, Profile]:
-        return await self._directory.profiles(ids, deadline)
+        return await self.directory.profiles(ids, deadline)
 
     async def file_record(self, file_id: str, deadline: float) -> Node:
-        return mapping((await self._api.call("files.info", deadline, file=file_id)).get("file"))
+        return mapping((await self.api.call("files.info", deadline, file=file_id)).get("file"))
 
     async def download(
         self, url: str, *, private: bool, limit: int, allowance: ByteAllowance, deadline: float
     ) -> bytes:
-        return await self._downloader.get(
+        return await self.downloader.get(
             url, private=private, limit=limit, allowance=allowance, deadline=deadline
         )
 
     async def conversation(self, channel: str, deadline: float) -> Node:
-        return mapping((await self._api.call("conversations.info", deadline, channel=channel)).get("channel"))
+        return mapping((await self.api.call("conversations.info", deadline, channel=channel)).get("channel"))
 
     async def is_in(self, channel: str, user: str, deadline: float) -> bool:
-        return user in await self._membership.members(channel, deadline)
+        return user in await self.membership.members(channel, deadline)
 
     async def is_full_member(self, user: str, deadline: float) -> bool:
-        return await self._membership.is_full_member(user, deadline)
+        return await self.membership.is_full_member(user, deadline)
 
     async def has_only_full_members(self, channel: str, deadline: float) -> bool:
-        return await self._membership.has_only_full_members(channel, deadline)
+        return await self.membership.has_only_full_members(channel, deadline)
 
     async def aclose(self) -> None:
-        for part in (self._membership, self._directory, self._api, self._downloader):
+        for part in (self.membership, self.directory, self.api, self.downloader):
             await part.close()
 
 
