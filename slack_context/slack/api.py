@@ -4,6 +4,7 @@ import asyncio
 import copy
 import logging
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
@@ -14,12 +15,14 @@ from ..formats.quoting import label
 from ..payload import Node, mapping, string
 from .base import SourceError
 from .concurrency import PerLoop
+from .pacing import Pacer, Priority
 
 MAX_CONCURRENT_CALLS = 16
 KEEP_ALIVE_SECONDS = 60
 TIMEOUT = "timeout"
 
 _ATTEMPTS = 3
+_UNREADABLE = "an unreadable answer"
 _TRANSIENT = {"internal_error", "fatal_error", "service_unavailable", "request_timeout", "connection_failed"}
 _NEW_TOKEN = "check the bot token (xoxb-…), and reinstall the app if it was revoked"
 _INVITE = "invite the bot to the channel (/invite), and check that the token is for this workspace"
@@ -56,17 +59,44 @@ class SlackError(SourceError):
 
     def __init__(self, method: str, code: str, needed: str = "") -> None:
         self.code = label(code, 40)
+        self.is_transient = code in _TRANSIENT or code.startswith("HTTP 5")
         remedy = _REMEDIES.get(code, "see Slack's documentation of this method")
+        if code.startswith("HTTP 5"):
+            remedy = "Slack or a proxy had a fault; try later"
+        elif code.startswith("HTTP ") or code == _UNREADABLE:
+            remedy = "that is not how Slack's API answers; check the client's base_url, and the proxy setting"
         if code == "missing_scope":
             scopes = label(needed) or _SCOPES.get(method, "that it needs")
             remedy = f"add the bot scope {scopes}, then reinstall the app"
-        may_pass = code in (*_TRANSIENT, TIMEOUT, "ratelimited", "missing_scope")
+        may_pass = self.is_transient or code in (TIMEOUT, "ratelimited", "missing_scope")
         super().__init__(f"{method} failed with {self.code}: {remedy}", worth_retrying=may_pass)
+
+
+class OutOfCalls(SlackError):
+    """A call that was not made, because it may not wait for the rate limit."""
+
+    def __init__(self, method: str, reason: str) -> None:
+        super().__init__(method, "ratelimited")
+        self.args = (f"{reason}; try again in a minute",)
+
+
+@dataclass(frozen=True)
+class _Request:
+    method: str
+    params: Node
+    priority: Priority
+    is_optional: bool
+
+    @property
+    def may_wait(self) -> bool:
+        return self.priority == "turn" and not self.is_optional
 
 
 class _Connections:
     def __init__(self, client: AsyncWebClient) -> None:
-        self.slots = asyncio.Semaphore(MAX_CONCURRENT_CALLS)
+        # Apart, so that a turn never queues behind a search.
+        self.turn_slots = asyncio.Semaphore(MAX_CONCURRENT_CALLS)
+        self.other_slots = asyncio.Semaphore(MAX_CONCURRENT_CALLS)
         self.session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(keepalive_timeout=KEEP_ALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -83,66 +113,89 @@ class Api:
 
     def __init__(self, client: AsyncWebClient) -> None:
         self.client = client
+        self.pacer = Pacer()
         self._connections = PerLoop(lambda: _Connections(client))
         self._retry_at: dict[str, float] = {}
-        self._optional_retry_at: dict[str, float] = {}
+        self._impatient_retry_at: dict[str, float] = {}
 
     async def call(
-        self, method: str, deadline: float, *, grace: float = 0, optional: bool = False, **params: Any
+        self,
+        method: str,
+        deadline: float,
+        *,
+        grace: float = 0,
+        optional: bool = False,
+        priority: Priority = "turn",
+        **params: Any,
     ) -> Node:
-        """Call Slack, waiting out a rate limit that ends before `deadline`. Raises SlackError.
+        """Call Slack. Raises SlackError.
 
-        A slow answer gets `grace` more seconds. An `optional` call is tried once, and never waits.
+        A turn's call waits out a rate limit that ends before `deadline`, and any other fails at once. A slow
+        answer gets `grace` more seconds. An `optional` call is tried once, and never waits.
         """
+        request = _Request(method, params, priority, optional)
         try:
             async with asyncio.timeout_at(None if deadline == math.inf else deadline + grace):
-                if optional:
-                    return await self._call_if_allowed(method, params)
-                return await self._call_patiently(method, deadline, params)
+                return await self._call_with_retries(request, deadline)
         except TimeoutError:
             raise SlackError(method, TIMEOUT) from None
 
-    async def _call_if_allowed(self, method: str, params: Node) -> Node:
-        # A refusal here holds back only other optional calls: the next needed one may still get through.
-        retry_at = max(self._retry_at.get(method, 0), self._optional_retry_at.get(method, 0))
-        if retry_at > asyncio.get_running_loop().time():
-            raise SlackError(method, "ratelimited")
-        return await self._call_once(method, params, self._optional_retry_at)
-
-    async def _call_patiently(self, method: str, deadline: float, params: Node) -> Node:
-        loop = asyncio.get_running_loop()
+    async def _call_with_retries(self, request: _Request, deadline: float) -> Node:
         attempt = 0
         while True:
-            retry_at = self._retry_at.get(method, 0.0)
-            if retry_at >= deadline:
-                raise SlackError(method, "ratelimited")
-            await asyncio.sleep(retry_at - loop.time())
+            await self._wait_until_allowed(request, deadline)
             try:
-                return await self._call_once(method, params, self._retry_at)
+                return await self._call_once(request)
             except SlackError as error:
                 if error.code == "ratelimited":
                     continue
                 attempt += 1
-                if error.code not in _TRANSIENT or attempt == _ATTEMPTS:
+                if request.is_optional or not error.is_transient or attempt == _ATTEMPTS:
                     raise
                 # The first retry is at once: a kept connection may just have been closed.
                 await asyncio.sleep(0.25 * (attempt - 1))
 
-    async def _call_once(self, method: str, params: Node, retry_at: dict[str, float]) -> Node:
-        connections = await self._connections.get()
+    async def _wait_until_allowed(self, request: _Request, deadline: float) -> None:
+        method, now = request.method, asyncio.get_running_loop().time()
+        retry_at = self._retry_at.get(method, 0.0)
+        if request.may_wait:
+            if retry_at >= deadline:
+                raise SlackError(method, "ratelimited")
+            if retry_at > now:
+                await asyncio.sleep(retry_at - now)
+        elif max(retry_at, self._impatient_retry_at.get(method, 0.0)) > now:
+            raise OutOfCalls(method, "Slack's rate limit is used up")
+        if not self.pacer.take(method, request.priority):
+            raise OutOfCalls(method, "this minute's share of Slack's rate limit is used up")
+
+    async def _call_once(self, request: _Request) -> Node:
+        method, connections = request.method, await self._connections.get()
         try:
-            async with connections.slots:
+            async with connections.turn_slots if request.priority == "turn" else connections.other_slots:
                 call = getattr(self._client_on(connections.session), method.replace(".", "_"))
-                return mapping((await call(**params)).data)
+                answer = mapping((await call(**request.params)).data)
         except SlackApiError as error:
-            body = mapping(getattr(error.response, "data", None))
-            code = string(body.get("error")) or "service_unavailable"
-            if code == "ratelimited" or getattr(error.response, "status_code", None) == 429:
-                retry_at[method] = asyncio.get_running_loop().time() + retry_after(error.response.headers)
-                code = "ratelimited"
-            raise SlackError(method, code, string(body.get("needed"))) from None
+            raise self._failure(request, error.response) from None
         except (aiohttp.ClientError, SlackClientError, OSError):
             raise SlackError(method, "connection_failed") from None
+        except (AttributeError, ValueError):
+            # slack_sdk trips over plain text, and over JSON that is not an object.
+            raise SlackError(method, _UNREADABLE) from None
+        self.pacer.note_page(method, answer, request.params.get("limit") or 0)
+        return answer
+
+    def _failure(self, request: _Request, response: Any) -> SlackError:
+        body = mapping(getattr(response, "data", None))
+        # For broken JSON, slack_sdk hands over aiohttp's own response.
+        status = getattr(response, "status_code", None) or getattr(response, "status", 200)
+        code = string(body.get("error")) or (_UNREADABLE if status == 200 else f"HTTP {status}")
+        if code == "ratelimited" or status == 429:
+            # Refusing a call that never waits must not hold back a turn's call, which may still get through.
+            retry_at = self._retry_at if request.may_wait else self._impatient_retry_at
+            retry_at[request.method] = asyncio.get_running_loop().time() + retry_after(response.headers)
+            self.pacer.note_refusal(request.method)
+            code = "ratelimited"
+        return SlackError(request.method, code, string(body.get("needed")))
 
     def _client_on(self, session: aiohttp.ClientSession) -> AsyncWebClient:
         client = copy.copy(self.client)

@@ -1,12 +1,14 @@
 """What a reader needs from a source. Every `deadline` is a time on the event loop's clock."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from ..model import Gap, Side, Span
 from ..model.refs import Ref
 from ..payload import Node
+from .pacing import Priority
 
 SIGN_IN = "Slack sent its sign-in page: the bot needs the files:read scope, and access to this file"
 
@@ -48,6 +50,10 @@ class Query:
     """Seconds past the deadline that the first page may take."""
     on_page: Callable[[int, int], None] | None = None
     """Told how many replies are in, and how many there are."""
+    priority: Priority = "turn"
+    """Any but a turn's read ends with a gap, and does not wait, when its share of the rate limit is used."""
+    yields_to: "asyncio.Future[Any] | None" = None
+    """A read that matters more. This one waits for it if the app may have only one call a minute."""
 
 
 @dataclass(frozen=True)

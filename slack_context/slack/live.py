@@ -1,7 +1,9 @@
 """Live Slack, through one bot token."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+import contextlib
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from slack_sdk.web.async_client import AsyncWebClient
@@ -14,9 +16,6 @@ from .downloads import Downloader
 from .membership import Membership
 from .paging import Pager
 
-# Slack gives some apps one call a minute, of this many messages.
-_RATIONED_PAGE = 15
-_HEAD_START_SECONDS = 0.01
 # Once the new messages are in, a check for edits may delay the turn by this much.
 _RECHECK_SECONDS = 1.0
 # Or by this much if the last check was missed, so that a slow Slack does not hide edits for good.
@@ -31,17 +30,22 @@ class SlackSource:
         self.directory = Directory(self.api, team_id)
         self.membership = Membership(self.api, self.directory)
         self.downloader = Downloader(client)
-        self._has_calls_to_spare = False
+        self._users: Counter[asyncio.AbstractEventLoop] = Counter()
+        self._closing: set[asyncio.AbstractEventLoop] = set()
 
     async def messages(self, query: Query, deadline: float) -> History:
+        if query.yields_to and not self.api.pacer.has_calls_to_spare:
+            loop = asyncio.get_running_loop()
+            time_left = deadline - loop.time()
+            await asyncio.wait([query.yields_to])
+            deadline = loop.time() + time_left
         if not (query.missed or query.recheck):
             return await self._read_spans(query, deadline)
         news = asyncio.create_task(self._read_spans(query, deadline))
         extra = None
         try:
             # An app with one call a minute must spend it on what is new.
-            await asyncio.wait([news], timeout=_HEAD_START_SECONDS if self._has_calls_to_spare else None)
-            if news.done() and any(gap.failure for gap in news.result().gaps):
+            if not self.api.pacer.has_calls_to_spare and any(gap.failure for gap in (await news).gaps):
                 return news.result()
             extra = asyncio.create_task(self._read_extra(query, deadline))
             await news
@@ -49,7 +53,6 @@ class SlackSource:
             await asyncio.wait([extra], timeout=None if query.missed else patience)
             if not extra.done():
                 return news.result()
-            self._has_calls_to_spare = bool(extra.result().covered and news.result().covered)
             return _merged([extra.result(), news.result()])
         finally:
             for task in filter(None, [news, extra]):
@@ -60,9 +63,7 @@ class SlackSource:
         for span in query.spans:
             parts.append(await Pager(self.api, query, span, deadline).read())
             query = replace(query, known_replies=query.known_replies + len(parts[-1].messages))
-        history = _merged(parts)
-        self._has_calls_to_spare |= any(len(part.messages) > _RATIONED_PAGE for part in parts)
-        return history
+        return _merged(parts)
 
     async def _read_extra(self, query: Query, deadline: float) -> History:
         if query.missed:
@@ -98,9 +99,30 @@ class SlackSource:
     async def has_only_full_members(self, channel: str, deadline: float) -> bool:
         return await self.membership.has_only_full_members(channel, deadline)
 
+    @contextlib.asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
+        """Keeps the connections open during one read, even if another caller closes the source."""
+        loop = asyncio.get_running_loop()
+        self._users[loop] += 1
+        try:
+            yield
+        finally:
+            self._users[loop] -= 1
+            if not self._users[loop]:
+                del self._users[loop]
+                if loop in self._closing:
+                    await self.aclose()
+
     async def aclose(self) -> None:
+        """Close the running loop's connections: now, or when the last read that uses them ends."""
+        loop = asyncio.get_running_loop()
+        self._closing.add(loop)
         for part in (self.membership, self.directory, self.api, self.downloader):
+            # Checked for each part, as a read may begin while another part closes.
+            if self._users[loop]:
+                return
             await part.close()
+        self._closing.discard(loop)
 
 
 def _merged(parts: Sequence[History]) -> History:

@@ -104,7 +104,8 @@ class Pager:
             if request.cursor and not is_far:
                 await self._turn_page(request)
                 continue
-            # The window takes in the message above the gap, which then shows a page's direction.
+            # Widen the gap to include the next known message. Whether the first page has it shows which
+            # end Slack pages from.
             above = min((time for time in self._messages if time > gap.latest), default=0)
             start = (
                 gap.oldest if request.is_backward is None and request.cursor == "" else self._jump_into(gap)
@@ -178,6 +179,7 @@ class Pager:
                 self._deadline,
                 grace=self._query.first_page_grace if not (self._root or self._optional) else 0,
                 optional=self._optional,
+                priority=self._query.priority,
                 channel=self._query.ref.channel,
                 ts=self._root_ts or None,
                 oldest=format_ts(oldest) if oldest else None,

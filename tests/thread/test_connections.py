@@ -67,3 +67,25 @@ async def test_downloads_trust_the_systems_certificates_as_api_calls_do(slack, m
     client = AsyncWebClient(BOT_TOKEN)
     client.proxy = None
     assert len((await read_thread(client, *slack.thread(said("", files=[slack.upload("a.png")])))).media) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "content_type", "cause", "calls"),
+    [
+        (404, "<h1>Not found</h1>", "text/html", "HTTP 404: that is not how Slack's API answers", 1),
+        (404, "Not found", "text/plain", "HTTP 404", 1),
+        (403, "{broken", "application/json", "HTTP 403", 1),
+        (200, "<h1>Sign in to the proxy</h1>", "text/html", "an unreadable answer", 1),
+        (200, "hello", "text/plain", "an unreadable answer", 1),
+        (200, "[1]", "application/json", "an unreadable answer", 1),
+        (502, "<h1>Bad gateway</h1>", "text/html", "HTTP 502: Slack or a proxy had a fault", 3),
+    ],
+)
+async def test_an_answer_that_is_not_slacks_is_called_what_it_is(
+    slack, client, status, body, content_type, cause, calls
+):
+    answers = (web.Response(status=status, text=body, content_type=content_type) for _ in range(9))
+    slack.faults["conversations.replies"] += answers
+    context = await read_thread(client, *slack.thread(said("root")))
+    assert f"conversations.replies failed with {cause}" in context.failure
+    assert slack.count("conversations.replies") == calls
