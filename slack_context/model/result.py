@@ -30,6 +30,8 @@ class ThreadContext:
     cursor: dict[str, Any] = field(repr=False, default_factory=dict)
     failure: str = ""
     """Why the thread could not be read at all. Empty if any of it was."""
+    read_from: tuple[str, ...] = ()
+    """The ids of the conversations, other than the audience's own, whose words or files are in it."""
 
     @classmethod
     def of(cls, text: str, passages: Sequence[Passage], left_out: Iterable[LeftOut]) -> Self:

@@ -5,15 +5,16 @@ import itertools
 import json
 import math
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
+from functools import partial
 
+import httpx
 from aiohttp import web
-from slack_sdk.web.async_client import AsyncWebClient
-from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from slack_context.hermes.rehearsal.model import FakeModel
-from slack_context.hermes.rehearsal.slack import BOT_TOKEN, HOME_TEAM, FakeSlack, png
+from slack_context.hermes.rehearsal.slack import HOME_TEAM, FakeSlack
+from slack_context.testing.workspace import Call
 
 
 @dataclass(frozen=True)
@@ -46,39 +47,33 @@ def rate_limit(seconds):
 
 
 class Slack(FakeSlack):
+    """On loopback inside a `with` block, and always a client in its own right, which is much quicker."""
+
     def __init__(self):
         super().__init__()
         self.paging = Paging()
         self.latency = 0.0
-        self.scopes = "channels:history,groups:history,im:history,mpim:history,users:read,files:read"
-        self.scopes += ",channels:read,groups:read,im:read,mpim:read"
-        self.calls = []
-        """(method or path, parameters, token's team)"""
         self.faults = defaultdict(list)
         """By method or path, for its next calls: a response, seconds to hang, or None to behave."""
-        self.file_records = {}
+        self.calls_per_minute = {}
+        """By method. Calls past it are answered with HTTP 429, and counted in `rate_limited`."""
+        self.rate_limited = Counter()
         self.connections = set()
         self.busiest = 0
         self.messages_sent = 0
         self._busy = 0
+        self._call_times = defaultdict(deque)
         self._short_sizes = itertools.cycle([7, 0, 200, 1, 60])
 
-    def thread(self, *messages, channel=None):
-        """Post a root and its replies. Returns the channel and the thread's ts."""
-        channel = channel or self.new_id("C")
-        root = self.post(channel, None, messages[0])
-        for message in messages[1:]:
-            self.post(channel, root["ts"], message)
-        return channel, root["ts"]
+    @property
+    def slack(self):
+        """The `local` fixture is a client, and `local.slack` the Slack behind it."""
+        return self
 
     def upload(self, name, content=None, mimetype="image/png", **fields):
-        """A file's record. `files.info` adds where it is shared, going by the messages that hold it."""
-        file_id = self.new_id("F")
-        path = f"/files-pri/T0EXAMPLE01-{file_id}/file"
-        self.files[path] = png(len(self.files)) if content is None else content
-        record = {"id": file_id, "name": name, "mimetype": mimetype, "size": len(self.files[path])}
-        self.file_records[file_id] = {**record, "url_private": f"https://files.slack.com{path}", **fields}
-        return self.file_records[file_id]
+        record = super().upload(name, content, "image/png", **fields)
+        record["mimetype"] = mimetype
+        return record
 
     def count(self, method, **params):
         return sum(name == method and params.items() <= given.items() for name, given, _ in self.calls)
@@ -87,94 +82,66 @@ class Slack(FakeSlack):
         if request.path == "/socket":
             return await super().handle(request)
         self.connections.add(request.transport)
+        return await self._awkwardly(request.path.removeprefix("/api/"), partial(super().handle, request))
+
+    async def respond(self, method, params):
+        response = await self._awkwardly(method, partial(self.call, method, params, HOME_TEAM))
+        return httpx.Response(response.status, headers=dict(response.headers), content=response.body)
+
+    async def fetch(self, url, *, has_token):
+        self.calls.append(Call(url.path, {"host": url.host}, HOME_TEAM if has_token else None))
+        response = await self._awkwardly(url.path, partial(super().fetch, url, has_token=has_token))
+        if isinstance(response, httpx.Response):
+            return response
+        body = httpx.ByteStream(response.body or b"")
+        return httpx.Response(response.status, headers=dict(response.headers), stream=body)
+
+    async def _awkwardly(self, name, behave):
         self._busy += 1
         self.busiest = max(self.busiest, self._busy)
         try:
             await asyncio.sleep(self.latency)
-            faults = self.faults[request.path.removeprefix("/api/")]
+            faults = self.faults[name]
             fault = faults.pop(0) if faults else None
             if isinstance(fault, int | float):
                 await asyncio.sleep(fault)
-            response = await super().handle(request)
+            response = await behave()
             return fault if isinstance(fault, web.StreamResponse) else response
         finally:
             self._busy -= 1
 
     def download(self, request, team):
-        self.calls.append((request.path, {"host": request.host}, team))
+        self.calls.append(Call(request.path, {"host": request.host}, team))
         return web.Response(text="OK") if request.path == "/upload/" else super().download(request, team)
 
     async def call(self, method, params, team):
-        self.calls.append((method, params, team))
-        response = await super().call(method, params, team)
-        response.headers["X-OAuth-Scopes"] = self.scopes
-        return response
+        self.calls.append(Call(method, params, team))
+        if method in self.calls_per_minute:
+            now, times = asyncio.get_running_loop().time(), self._call_times[method]
+            while times and times[0] <= now - 60:
+                times.popleft()
+            if len(times) >= self.calls_per_minute[method]:
+                self.rate_limited[method] += 1
+                return rate_limit(math.ceil(times[0] + 60 - now) if times else 60)
+            times.append(now)
+        return await super().call(method, params, team)
 
     def answer(self, method, params, team):
-        if method == "files.info":
-            record = self.file_records.get(params["file"])
-            if not record:
-                return {"ok": False, "error": "file_not_found"}
-            return {"file": {"shares": self._shares(record, team), **record}}
-        if method == "conversations.info" and self.conversations.get(params["channel"], {}) is None:
-            return {"ok": False, "error": "channel_not_found"}
-        if method in ("users.list", "conversations.members"):
-            return self._listed(method, params, team)
-        if method == "bots.info" and params["bot"] in self.names:
-            return {"bot": {"name": self.names[params["bot"]]}}
-        return self._write(method, params, team) or super().answer(method, params, team)
-
-    def _write(self, method, params, team):
-        """The ways to post and edit other than `chat.postMessage`."""
-        author = {"user": team.bot_user, "bot_id": team.bot_id}
-        if method == "chat.startStream":
-            message = {**author, "text": params.get("markdown_text", "")}
-            return {"ts": self.post(params["channel"], params["thread_ts"], message)["ts"]}
-        if method in ("chat.update", "chat.appendStream", "chat.stopStream"):
-            message = next(m for thread in self.threads.values() for m in thread if m["ts"] == params["ts"])
-            message["text"] = params.get("text") or message["text"] + params.get("markdown_text", "")
-            return {"ts": message["ts"]}
+        """Adds uploads, as Hermes makes them."""
         if method == "files.getUploadURLExternal":
             record = self.upload(params["filename"], b"uploaded", "text/plain")
             return {"file_id": record["id"], "upload_url": "https://files.slack.com/upload/"}
         if method == "files.completeUploadExternal":
             files = [self.file_records[file["id"]] for file in json.loads(params["files"])]
-            self.post(params["channel_id"], params.get("thread_ts"), {**author, "text": "", "files": files})
+            message = {"user": team.bot_user, "bot_id": team.bot_id, "text": "", "files": files}
+            self.post(params["channel_id"], params.get("thread_ts"), message)
             return {"files": files}
-        return None
-
-    def _shares(self, record, team):
-        shares = defaultdict(dict)
-        for (channel, _), thread in self.threads.items():
-            if any(record in message.get("files", []) for message in thread):
-                is_public = self.conversation(channel, team).get("is_private") is False
-                shares["public" if is_public else "private"][channel] = [{"ts": thread[0]["ts"]}]
-        return shares
-
-    def everyone(self, method, params, team):
         return super().answer(method, params, team)
 
-    def _listed(self, method, params, team):
-        everyone = self.everyone(method, params, team)["members"]
-        done, size = int(params.get("cursor") or 0), int(params["limit"])
-        more = str(done + size) if done + size < len(everyone) else ""
-        return {"members": everyone[done : done + size], "response_metadata": {"next_cursor": more}}
-
     def history(self, params):
-        """Newest first. Given only `oldest`, the page holds the messages that are closest to it."""
-        messages = super().history(params)["messages"]
-        done, size = int(params.get("cursor") or 0), min(int(params.get("limit") or 100), self.paging.cap)
-        is_forward = params.get("oldest") and not params.get("latest")
-        page = messages[::-1][done : done + size][::-1] if is_forward else messages[done : done + size]
-        more = str(done + size) if done + size < len(messages) else ""
-        return {"messages": page, "has_more": bool(more), "response_metadata": {"next_cursor": more}}
+        return super().history({**params, "limit": min(int(params.get("limit") or 100), self.paging.cap)})
 
-    def replies(self, params):
-        whole = super().replies(params)
-        if "messages" not in whole:
-            lone = [m for thread in self.threads.values() for m in thread if m["ts"] == params["ts"]]
-            return {"messages": lone} if lone else whole
-        root, *replies = whole["messages"]
+    def page_of_replies(self, root, replies, params):
         done = int(params.get("cursor") or 0)
         size = min(int(params.get("limit") or 1000), self.paging.cap)
         if self.paging.short:
@@ -193,31 +160,8 @@ class Slack(FakeSlack):
         }
 
 
-class LocalClient(AsyncWebClient):
-    """Calls a fake Slack with no HTTP between, which is much quicker. It cannot download."""
-
-    def __init__(self, slack):
-        super().__init__(BOT_TOKEN)
-        self.slack = slack
-
-    async def api_call(self, api_method, *, params=None, **_):
-        params = {name: str(value) for name, value in (params or {}).items() if value is not None}
-        self.slack.calls.append((api_method, params, HOME_TEAM))
-        await asyncio.sleep(self.slack.latency)
-        faults = self.slack.faults[api_method]
-        response = faults.pop(0) if faults else None
-        if response is None:
-            response = web.json_response({"ok": True, **self.slack.answer(api_method, params, HOME_TEAM)})
-        data = json.loads(response.text)
-        return AsyncSlackResponse(
-            client=self,
-            http_verb="GET",
-            api_url="",
-            req_args={},
-            data=data,
-            headers=response.headers,
-            status_code=response.status,
-        ).validate()
+def LocalClient(slack):
+    return slack
 
 
 TOO_LONG = "prompt is too long: 250000 tokens > 200000 maximum"

@@ -4,7 +4,7 @@ import pytest
 
 from slack_context import ThreadReader
 
-from ..support.fakes import LocalClient, Slack
+from ..support.fakes import Slack
 from ..support.messages import OUTSIDER, TOMAS
 
 
@@ -13,7 +13,7 @@ def local():
     """A client of the fake Slack `local.slack`, with no network between them."""
     slack = Slack()
     slack.names |= {TOMAS: "Tomas", OUTSIDER: "Olga"}
-    return LocalClient(slack)
+    return slack
 
 
 class Session:
