@@ -8,45 +8,68 @@
 | The same                           | Are in that channel | Own DM                                  |
 | A private channel or group DM      | Are in it           | Own DM, and only with `private_in_dm`   |
 
+An app that asks adds no condition and meets none, so the place alone decides. A scheduled job has no asker
+and may have several places. It reads a public channel if each of them allows that.
+
 Anything else is refused, and so is anything that could not be looked up. A file must be shared in a
-conversation that may be read. A refusal reads the same whether or not the thing exists.
+conversation that may be read, and a channel's name is told on the same terms. A refusal reads the same
+whether or not the thing exists.
 """
 
 import asyncio
 import contextlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from .formats.quoting import label
 from .model import Audience, Gap
 from .payload import Node, items, mapping, string
 from .settings import Settings
 from .slack.base import History, Query, Source, SourceError
+from .slack.concurrency import SharedCalls
+from .slack.directory import soon
 
 REFUSED = "it does not exist, or may not be read from here"
+_ASK_ELSEWHERE = "It may help to ask in that channel, or in a DM with the bot"
+_INVITE = "If it is a public channel, invite the bot to it. If it is private, ask there"
+_JOIN = "If it is a public channel, both the asker and the bot must be in it. Otherwise, ask there"
+_FOR_A_JOB = "Say in your answer that it could not be read, and why"
 _MAX_SHARES_CHECKED = 5
+_MAX_CHANNELS_NAMED = 20
 
 
 @dataclass(frozen=True)
 class _Place:
-    """What the place of the answer allows."""
+    """What one place of the answer allows."""
 
+    channel: str
     dm_with: str = ""
-    """The asker, if nobody else will see the answer."""
+    """The person who alone will see the answer."""
     reads_public: bool = False
     why_not: str = ""
 
 
 class GuardedSource:
-    """A source's messages and files, as far as one audience may read them. Make one for each read."""
+    """A source's messages, files and names, as far as one audience may read them. Make one for each read."""
 
     def __init__(self, source: Source, audience: Audience, settings: Settings, deadline: float) -> None:
         self._source, self._audience, self._settings = source, audience, settings
         self._deadline = deadline
-        self._place_lookup: asyncio.Task[_Place] | None = None
+        self._records: dict[str, Node] = {}
+        self._record_lookups: SharedCalls[Node] = SharedCalls()
+        self._places_lookup: asyncio.Future[list[_Place]] | None = None
+        self._opened: dict[str, None] = {}
+
+    @property
+    def read_from(self) -> tuple[str, ...]:
+        """The other conversations whose messages or files this has handed out."""
+        return tuple(channel for channel in self._opened if channel != self._audience.channel)
 
     async def messages(self, query: Query) -> History:
-        if await self._may_read(query.ref.channel):
-            return await self._source.messages(query, self._deadline)
-        return History(query.ref, gaps=(Gap("refused", 0, failure=await self._refusal()),))
+        if not await self._may_read(query.ref.channel):
+            return History(query.ref, gaps=(Gap("refused", 0, failure=await self.refusal()),))
+        self._opened[query.ref.channel] = None
+        return await self._source.messages(query, self._deadline)
 
     async def file_record(self, file_id: str, deadline: float, named_by: Node | None) -> Node:
         """The record of a file that may be read. Raises SourceError otherwise.
@@ -64,15 +87,52 @@ class GuardedSource:
         shares = mapping(record.get("shares"))
         public = [*mapping(shares.get("public")), *items(record.get("channels"))]
         private = [*mapping(shares.get("private")), *items(record.get("groups")), *items(record.get("ims"))]
-        channels = list(dict.fromkeys(map(string, public + private)))
-        if self._is_always_readable(*channels) or (named_by and await self._is_own_file(record, named_by)):
+        channels = list(dict.fromkeys(filter(None, map(string, public + private))))
+        if self._audience.channel in channels or (named_by and await self._is_own_file(record, named_by)):
             return record
-        checks = [
-            self._may_read(channel, needs_bot=named_by is None) for channel in channels[:_MAX_SHARES_CHECKED]
-        ]
-        if any(await asyncio.gather(*checks)):
-            return record
-        raise SourceError(await self._refusal())
+        allowed = list(filter(self._is_always_readable, channels)) or await self.readable(
+            channels[:_MAX_SHARES_CHECKED], needs_bot=named_by is None
+        )
+        if not allowed:
+            raise SourceError(await self.refusal())
+        self._opened[allowed[0]] = None
+        return record
+
+    async def names(self, ids: Iterable[str], deadline: float | None = None) -> dict[str, str]:
+        """Names by id. A channel has one only if the audience may see into it."""
+        self._deadline = deadline or self._deadline
+        ids = list(dict.fromkeys(ids))
+        channels = [slack_id for slack_id in ids if slack_id.startswith("C")]
+        profiles, channel_names = await asyncio.gather(
+            self._source.profiles([i for i in ids if not i.startswith("C")], self._deadline),
+            asyncio.gather(*map(self._channel_name, channels[:_MAX_CHANNELS_NAMED])),
+        )
+        names = {key: p.name for key, p in profiles.items()} | dict(
+            zip(channels, channel_names, strict=False)
+        )
+        return {slack_id: name for slack_id, name in names.items() if name}
+
+    async def readable(self, channels: Iterable[str], *, needs_bot: bool = True) -> list[str]:
+        """Those that may be read. Without `needs_bot`, a public channel that the bot is not in counts too."""
+        channels = list(channels)
+        verdicts = await asyncio.gather(*(self._may_read(each, needs_bot=needs_bot) for each in channels))
+        return [channel for channel, is_allowed in zip(channels, verdicts, strict=True) if is_allowed]
+
+    async def refusal(self) -> str:
+        """Why, and what would help. It is about the audience alone, so it tells nothing of what was asked."""
+        places = await self._places()
+        why_not = next((place.why_not for place in places if place.why_not), "")
+        reason = f"{REFUSED} ({why_not})" if why_not else REFUSED
+        if self._audience.targets is not None:
+            return f"{reason}. {_FOR_A_JOB}" if why_not else f"{reason}. {_INVITE}. {_FOR_A_JOB}"
+        return f"{reason}. {_ASK_ELSEWHERE if why_not else _INVITE if places[0].reads_public else _JOIN}"
+
+    async def _channel_name(self, channel: str) -> str:
+        with contextlib.suppress(SourceError, TimeoutError):
+            async with asyncio.timeout_at(soon(self._deadline)):
+                if await self._may_read(channel, needs_bot=False):
+                    return label(string((await self._record(channel)).get("name")), 80)
+        return ""
 
     async def _is_own_file(self, record: Node, message: Node) -> bool:
         owner, bot = string(record.get("user")), string(message.get("bot_id"))
@@ -81,17 +141,15 @@ class GuardedSource:
         profile = (await self._source.profiles([bot], self._deadline)).get(bot)
         return profile is not None and profile.user_id == owner
 
-    def _is_always_readable(self, *channels: str) -> bool:
-        return not {self._audience.channel, *self._settings.readable_channels}.isdisjoint(channels)
+    def _is_always_readable(self, channel: str) -> bool:
+        return bool(channel) and channel in (self._audience.channel, *self._settings.readable_channels)
 
     async def _may_read(self, channel: str, *, needs_bot: bool = True) -> bool:
         if self._is_always_readable(channel):
             return True
         try:
-            source, place, me = await asyncio.gather(
-                self._source.conversation(channel, self._deadline),
-                self._place(),
-                self._source.identity(self._deadline),
+            source, places, me = await asyncio.gather(
+                self._record(channel), self._places(), self._source.identity(self._deadline)
             )
             teams = [*filter(None, [source.get("context_team_id")]), *items(source.get("shared_team_ids"))]
             # A workspace's own token finds no other workspace's channels. An organisation's token does.
@@ -100,52 +158,66 @@ class GuardedSource:
             is_public = source.get("is_private") is False and not source.get("is_mpim")
             if source.get("is_im") or (needs_bot and is_public and source.get("is_member") is not True):
                 return False
-            if is_public and place.reads_public:
-                return True
-            is_opted_in = self._settings.private_in_dm and source.get("is_private") is True
-            if not (place.dm_with and (is_public or is_opted_in)):
+            is_opted_in = self._settings.private_in_dm and self._audience.targets is None
+            if not (is_public or (is_opted_in and source.get("is_private") is True)):
                 return False
-            return await self._source.is_in(channel, place.dm_with, self._deadline)
+            return all([await self._allows(place, channel, is_public) for place in places])
         except SourceError:
             return False
 
-    async def _refusal(self) -> str:
-        """The reason is about this conversation alone, so it tells nothing of the one that was asked for."""
-        why_not = (await self._place()).why_not
-        return f"{REFUSED} ({why_not})" if why_not else REFUSED
+    async def _allows(self, place: _Place, channel: str, is_public: bool) -> bool:
+        if place.channel == channel or (is_public and place.reads_public):
+            return True
+        return bool(place.dm_with) and await self._source.is_in(channel, place.dm_with, self._deadline)
 
-    async def _place(self) -> _Place:
-        self._place_lookup = self._place_lookup or asyncio.create_task(self._look_up_place())
-        return await self._place_lookup
+    async def _record(self, channel: str) -> Node:
+        """As `conversations.info` gives it. It is asked for once in a read."""
+        if channel not in self._records:
+            self._records[channel] = await self._record_lookups.run(
+                channel, lambda: self._source.conversation(channel, self._deadline)
+            )
+        return self._records[channel]
 
-    async def _look_up_place(self) -> _Place:
-        source, channel, deadline = self._source, self._audience.channel, self._deadline
+    async def _places(self) -> list[_Place]:
+        if self._places_lookup is None:
+            channels = self._audience.targets or [self._audience.channel]
+            self._places_lookup = asyncio.gather(*map(self._look_up_place, channels))
+        return await asyncio.shield(self._places_lookup)
+
+    async def _look_up_place(self, channel: str) -> _Place:
+        if not channel:
+            where = "also goes outside Slack" if self._audience.targets else "goes to no Slack conversation"
+            return _Place("", why_not=f"the answer {where}")
+        people = [asker for asker in self._audience.askers if not asker.startswith("B")]
+        try:
+            if channel.startswith(("U", "W")):
+                return await self._own_dm(channel, channel, people)
+            return await self._conversation(channel, people)
+        except SourceError as error:
+            return _Place(channel, why_not=f"access could not be checked: {error}")
+
+    async def _conversation(self, channel: str, people: list[str]) -> _Place:
+        source, deadline = self._source, self._deadline
+        checks = [source.is_full_member(person, deadline) for person in people]
         # A DM has no other members, so asking for them would be a wasted call.
-        guest_check = (
-            asyncio.sleep(0, False)
-            if channel.startswith("D")
-            else source.has_only_full_members(channel, deadline)
-        )
-        here, has_no_guests, *askers_are_full = await asyncio.gather(
-            source.conversation(channel, deadline),
-            guest_check,
-            *(source.is_full_member(asker, deadline) for asker in self._audience.askers),
-            return_exceptions=True,
-        )
+        if not channel.startswith("D"):
+            checks.append(source.has_only_full_members(channel, deadline))
+        here, *are_full = await asyncio.gather(self._record(channel), *checks, return_exceptions=True)
         if not isinstance(here, dict):
-            return _Place(why_not=f"access could not be checked: {here}")
-        if here.get("is_im"):
-            user = string(here.get("user"))
-            if user and set(self._audience.askers) <= {user}:
-                with contextlib.suppress(SourceError):
-                    return _Place(user, await source.is_full_member(user, deadline))
-            return _Place(why_not="access could not be checked")
+            raise SourceError(str(here))
+        if here.get("is_im") or channel.startswith("D"):
+            return await self._own_dm(channel, string(here.get("user")), people)
         is_shared = any(here.get(flag) for flag in ("is_shared", "is_org_shared", "is_pending_ext_shared"))
         if is_shared or here.get("is_ext_shared") is not False:
-            return _Place(why_not="this conversation may be shared with another workspace")
-        for answer in (has_no_guests, *askers_are_full):
+            return _Place(channel, why_not="this conversation may be shared with another workspace")
+        if False in are_full:
+            return _Place(channel, why_not="guests are in this conversation, or others who are not members")
+        for answer in are_full:
             if isinstance(answer, BaseException):
-                return _Place(why_not=f"access could not be checked: {answer}")
-            if not answer:
-                return _Place(why_not="guests are in this conversation")
-        return _Place(reads_public=True)
+                raise SourceError(str(answer))
+        return _Place(channel, reads_public=True)
+
+    async def _own_dm(self, channel: str, user: str, people: list[str]) -> _Place:
+        if not (user and set(people) <= {user}):
+            return _Place(channel, why_not="this is not the asker's own DM")
+        return _Place(channel, user, await self._source.is_full_member(user, self._deadline))

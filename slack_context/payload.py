@@ -1,6 +1,7 @@
 """Safe access to Slack's JSON, in which any field may hold anything."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Any
 
 Node = dict[str, Any]
@@ -46,3 +47,8 @@ def nodes(value: object) -> list[Node]:
 def digest(text: str) -> str:
     """A short hash. Cursors and thread records store these, so it must never change."""
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def author_id(message: Mapping[str, Any]) -> str:
+    """Whose message it is: a user's id, or the bot id of an app that posts without a user."""
+    return string(message.get("user") or message.get("bot_id"))

@@ -1,5 +1,6 @@
 """The public way to read Slack."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Self, TypedDict, Unpack
@@ -13,7 +14,7 @@ from .formats.notes import TOOL_NAME, Notes
 from .model import Audience
 from .model.refs import Ref
 from .model.result import Chat, ThreadContext
-from .payload import parse_ts, string
+from .payload import author_id, parse_ts
 from .reads.chat.reading import Conversation
 from .reads.context import Turn
 from .reads.gather import Read
@@ -98,7 +99,7 @@ class ThreadReader:
         """
         ref = _checked(channel, thread_ts, options, ReadOptions.__optional_keys__)
         answering = [m for m in (*options.get("also_answering", ()), options.get("trigger")) if m]
-        askers = [user for message in answering if (user := string(message.get("user")))]
+        askers = list(filter(None, map(author_id, answering)))
         audience = options.get("audience") or Audience(channel, askers, ref.thread_ts)
         posts = options.get("session_posts")
         return await Turn(
@@ -121,7 +122,7 @@ class ThreadReader:
         """
         ref = _checked(channel, thread_ts, options, ChatOptions.__optional_keys__)
         question, is_trusted = options.get("trigger") or None, options.get("is_trusted")
-        asker = string(question.get("user")) if question else ""
+        asker = author_id(question) if question else ""
         audience = options.get("audience") or Audience(channel, [asker] if asker else [], ref.thread_ts)
         return await Conversation(
             self._begin(audience, is_trusted),
@@ -138,7 +139,7 @@ class ThreadReader:
         """Answer a model's call of `slack_read`. Bad arguments and refusals are answers too."""
         allowance = self._allowances.of(audience)
         try:
-            if not (audience.channel and audience.askers):
+            if audience.targets is None and not (audience.channel and audience.askers):
                 raise BadCall(f"{TOOL_NAME} works only while you answer someone in Slack.")
             if allowance.calls <= 0:
                 raise BadCall(f"This turn has used all its calls of {TOOL_NAME}. Answer with what you have.")
@@ -154,9 +155,20 @@ class ThreadReader:
         """The agent's user id, or "" if Slack will not say."""
         return (await self._begin(Audience("", []), None).identity()).user_id
 
-    async def names(self, ids: Iterable[str]) -> dict[str, str]:
-        """Names by user, app or channel id, for `extract_text`."""
-        return await self._begin(Audience("", []), None).names(ids)
+    async def names(self, ids: Iterable[str], audience: Audience | None = None) -> dict[str, str]:
+        """Names by user, app or channel id, for `extract_text`.
+
+        With an `audience`, a channel has a name only if they may see into it. Otherwise, if it is public.
+        """
+        if audience:
+            return await self._begin(audience, None).names(ids)
+        deadline = asyncio.get_running_loop().time() + self._settings.timeout
+        profiles = await self._source.profiles(ids, deadline)
+        return {slack_id: profile.name for slack_id, profile in profiles.items() if profile.name}
+
+    async def readable(self, channels: Iterable[str], audience: Audience) -> set[str]:
+        """Those of an earlier result's `read_from` whose content this audience may be shown now."""
+        return set(await self._begin(audience, None).readable(channels))
 
     def _begin(self, audience: Audience, is_trusted: IsTrusted | None) -> Read:
         return Read(self._source, self._settings, self._save, audience, is_trusted, self._files)

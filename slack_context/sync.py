@@ -70,9 +70,13 @@ class ThreadReader:
         """The agent's user id, or "" if Slack will not say."""
         return self._wait_for(self._reader.own_user_id())
 
-    def names(self, ids: Iterable[str]) -> dict[str, str]:
-        """Names by user, app or channel id, for `extract_text`."""
-        return self._wait_for(self._reader.names(list(ids)))
+    def names(self, ids: Iterable[str], audience: Audience | None = None) -> dict[str, str]:
+        """Names by user, app or channel id, for `extract_text`. An `audience` limits the channels named."""
+        return self._wait_for(self._reader.names(list(ids), audience))
+
+    def readable(self, channels: Iterable[str], audience: Audience) -> set[str]:
+        """Those of an earlier result's `read_from` whose content this audience may be shown now."""
+        return self._wait_for(self._reader.readable(list(channels), audience))
 
     def close(self) -> None:
         self._wait_for(self._reader.close())

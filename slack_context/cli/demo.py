@@ -6,8 +6,8 @@ from ..data import GRAPH, alarm_thread
 from ..model.result import ThreadContext
 from ..payload import nodes
 from ..reader import read_thread
-from ..slack.base import Identity
 from ..slack.memory import MemorySource
+from ..slack.people import Identity
 
 _AGENT = Identity("U0HERMES001", "B0HERMES001")
 

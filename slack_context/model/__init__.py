@@ -1,10 +1,10 @@
 """The frozen values that a read is asked with, and answers with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
-from ..payload import string
+from ..payload import author_id, string
 from .refs import Ref
 
 END_OF_TIME = 9_999_999_999_000_000
@@ -31,11 +31,13 @@ class Audience:
 
     channel: str
     askers: Sequence[str]
-    """The user id of everyone who has spoken in this turn."""
+    """The user id of everyone who has spoken in this turn, or the bot id of an app that has no user."""
     thread_ts: str = ""
     """Empty when the answer goes to the channel itself."""
     turn: str = ""
     """Any id of this turn, such as the question's ts. The tool's calls are counted for each turn."""
+    targets: Sequence[str] | None = None
+    """Set by `of_job`."""
 
     def __post_init__(self) -> None:
         if isinstance(self.askers, str):
@@ -43,9 +45,20 @@ class Audience:
         object.__setattr__(self, "askers", tuple(dict.fromkeys(self.askers)))
 
     @classmethod
+    def of_job(cls, targets: Iterable[str], turn: str = "") -> Self:
+        """The audience of a scheduled job, which nobody asks: every place that its answer goes.
+
+        A target is the id of a Slack conversation or user, or "" for a place outside Slack.
+        """
+        if isinstance(targets, str):
+            raise TypeError("targets must be a list of conversation ids, not one string")
+        places = tuple(dict.fromkeys(targets))
+        return cls(places[0] if len(places) == 1 else "", (), turn=turn, targets=places)
+
+    @classmethod
     def of(cls, event: Mapping[str, Any]) -> Self:
         """The audience of an answer in the thread of this `message` or `app_mention` event."""
-        user, ts = string(event.get("user")), string(event.get("ts"))
+        user, ts = author_id(event), string(event.get("ts"))
         return cls(
             string(event.get("channel")), [user] if user else [], string(event.get("thread_ts")) or ts, ts
         )

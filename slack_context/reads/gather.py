@@ -19,7 +19,8 @@ from ..select.draft import Draft
 from ..select.posts import Post
 from ..select.reactions import reactors
 from ..settings import Settings
-from ..slack.base import ByteAllowance, History, Identity, Query, Source
+from ..slack.base import ByteAllowance, History, Query, Source
+from ..slack.people import Identity
 from .trust import IsTrusted, untrusted_among
 
 log = logging.getLogger("slack_context")
@@ -72,9 +73,15 @@ class Read:
     async def identity(self) -> Identity:
         return await self._source.identity(self._next_deadline())
 
+    @property
+    def read_from(self) -> tuple[str, ...]:
+        return self._guarded.read_from
+
+    async def readable(self, channels: Iterable[str]) -> list[str]:
+        return await self._guarded.readable(channels, needs_bot=False)
+
     async def names(self, ids: Iterable[str]) -> dict[str, str]:
-        profiles = await self._source.profiles(ids, self._next_deadline())
-        return {slack_id: profile.name for slack_id, profile in profiles.items() if profile.name}
+        return await self._guarded.names(ids, self._next_deadline())
 
     async def roster(self, me: Identity, messages: Sequence[Node]) -> Roster:
         """Enough to decide whose messages are shown. Names come later, and only for those who are."""
@@ -118,8 +125,10 @@ class Read:
         """The roster, with the names of those who wrote these posts, are mentioned in them, or reacted."""
         ids = [roster.id_to_look_up(post.message) for post in posts]
         ids += [slack_id for post in posts for slack_id in (*post.mentioned, *reactors(post.update, roster))]
-        profiles = await self._source.profiles(ids, self._next_deadline())
-        names = {slack_id: profile.name for slack_id, profile in profiles.items() if profile.name}
+        users = [slack_id for slack_id in ids if not slack_id.startswith("C")]
+        names, profiles = await asyncio.gather(
+            self.names(ids), self._source.profiles(users, self._next_deadline())
+        )
         people = {slack_id for slack_id in ids if slack_id in roster.people}
         people |= {slack_id for slack_id, profile in profiles.items() if profile.is_person}
         return replace(roster, names=names, people=people)

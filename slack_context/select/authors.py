@@ -8,7 +8,7 @@ from ..formats.quoting import label
 from ..model import Hidden
 from ..payload import Node, mapping, profile_name, string
 from ..settings import Settings
-from ..slack.base import Identity
+from ..slack.people import Identity
 
 _SLACK_ITSELF = {"USLACKBOT": "Slackbot", "USLACK": "Slack"}
 

@@ -26,7 +26,8 @@ from ..files.wanted import FileOutcome
 from ..model import END_OF_TIME, Change, Gap, Span
 from ..model.refs import Ref
 from ..payload import Node, items, mapping, nodes, parse_ts, string
-from ..slack.base import History, Identity, Query
+from ..slack.base import History, Query
+from ..slack.people import Identity
 from .cursor_format_1 import compare_with_format_1
 from .fingerprint import fingerprint
 from .namesakes import Namesakes

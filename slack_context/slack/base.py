@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from ..model import Gap, Side, Span
 from ..model.refs import Ref
 from ..payload import Node
 from .pacing import Priority
+from .people import Identity, Profile
 
 SIGN_IN = "Slack sent its sign-in page: the bot needs the files:read scope, and access to this file"
 
@@ -76,34 +77,6 @@ class History:
 
     def covers(self, time: int) -> bool:
         return any(span.holds(time) for span in self.covered)
-
-
-@dataclass(frozen=True)
-class Identity:
-    """The agent, in one workspace. Its fields are empty if Slack would not say."""
-
-    user_id: str = ""
-    bot_id: str = ""
-    team_id: str = ""
-    is_org_wide: bool = False
-    url: str = ""
-    """The workspace's address, with which every permalink begins."""
-    is_person: bool = False
-    """True if the token is a person's and not a bot's."""
-
-    def wrote(self, message: Node) -> bool:
-        # Posts under a custom name have no user, and some file uploads have no bot_id.
-        by_user = bool(self.user_id) and message.get("user") == self.user_id
-        return by_user or (bool(self.bot_id) and message.get("bot_id") == self.bot_id)
-
-
-class Profile(NamedTuple):
-    """A user, an app or a channel."""
-
-    name: str
-    is_person: bool = False
-    user_id: str = ""
-    """For an app: its bot user."""
 
 
 @dataclass

@@ -10,11 +10,12 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from ..payload import Node, mapping, parse_ts
 from .api import Api
-from .base import ByteAllowance, History, Identity, Profile, Query
+from .base import ByteAllowance, History, Query
 from .directory import Directory
 from .downloads import Downloader
 from .membership import Membership
 from .paging import Pager
+from .people import Identity, Profile
 
 # Once the new messages are in, a check for edits may delay the turn by this much.
 _RECHECK_SECONDS = 1.0
@@ -117,7 +118,7 @@ class SlackSource:
         """Close the running loop's connections: now, or when the last read that uses them ends."""
         loop = asyncio.get_running_loop()
         self._closing.add(loop)
-        for part in (self.membership, self.directory, self.api, self.downloader):
+        for part in (self.directory, self.api, self.downloader):
             # Checked for each part, as a read may begin while another part closes.
             if self._users[loop]:
                 return

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from ..model import Gap
 from ..model.refs import Ref
 from ..payload import Node, nodes, parse_ts, string
-from .base import ByteAllowance, History, Identity, Profile, Query, SourceError
+from .base import ByteAllowance, History, Query, SourceError
+from .people import Identity, Profile
 
 _NO_MEMBERS = "this source does not know who may read what"
 

@@ -8,9 +8,10 @@ from aiohttp import web
 from freezegun import freeze_time
 
 from slack_context import Audience, Settings, ThreadReader
+from slack_context.access import REFUSED
 
 from ..support.access import GUEST, PLACES, SOURCES, STRANGER
-from ..support.fakes import error
+from ..support.fakes import error, rate_limit
 from ..support.frames import link_to
 from ..support.messages import TOMAS, said
 
@@ -90,9 +91,7 @@ async def test_with_no_asker_nothing_is_read(local):
         Audience(HERE, MEMBER)
 
 
-@pytest.mark.parametrize(
-    "method", ["auth.test", "conversations.info", "conversations.members", "users.list", "users.info"]
-)
+@pytest.mark.parametrize("method", ["auth.test", "conversations.info", "conversations.members", "users.info"])
 async def test_any_failed_lookup_refuses(local, method):
     audience, link = stage(local.slack)
     local.slack.faults[method] += [error("missing_scope") for _ in range(9)]
@@ -149,11 +148,11 @@ async def test_a_colleague_of_a_sibling_workspace_counts_if_they_belong_to_this_
 )
 async def test_a_huge_workspace_is_checked_in_few_calls_or_refused_with_the_reason(local, size, verdict):
     audience, link = stage(local.slack)
-    people = [f"U1{n:09}" for n in range(7000)]
+    people = [f"U1{n:09}" for n in range(12_000)]
     local.slack.names |= dict.fromkeys(people, "Someone")
     local.slack.members[HERE] = people[-size:]
     assert verdict in await by_tool(local, audience, link)
-    assert len(local.slack.calls) < 50
+    assert local.slack.count("users.list") <= 10 and local.slack.count("users.info") <= 45
 
 
 @pytest.mark.parametrize(
@@ -193,3 +192,124 @@ async def test_only_its_owner_may_name_an_unshared_file(local, author, owner):
     async with ThreadReader(local) as reader:
         context = await reader.read(*local.slack.thread({"blocks": [block], **author}))
     assert "may not be read from here" in context.text
+
+
+@pytest.mark.parametrize(("size", "listed", "asked"), [(2, 0, 2), (110, 4, 1)])
+async def test_guests_are_looked_for_in_the_cheaper_way(local, size, listed, asked):
+    audience, link = stage(local.slack)
+    people = [f"U1{n:09}" for n in range(3300)]
+    local.slack.names |= dict.fromkeys(people, "Someone")
+    local.slack.members[HERE] = [MEMBER, *people[1 - size :]]
+    assert "the secret" in await by_tool(local, audience, link)
+    assert (local.slack.count("users.list"), local.slack.count("users.info")) == (listed, asked)
+
+
+@pytest.mark.parametrize("size", [3, 30])
+@pytest.mark.parametrize("fault", [lambda: rate_limit(60), lambda: error("internal_error")])
+async def test_without_the_list_of_users_each_member_is_looked_up(local, size, fault):
+    audience, link = stage(local.slack)
+    local.slack.members[HERE] = [f"U1{n:09}" for n in range(size)]
+    local.slack.names |= dict.fromkeys(local.slack.members[HERE], "Someone")
+    local.slack.faults["users.list"] += [fault() for _ in range(9)]
+    assert "the secret" in await by_tool(local, audience, link)
+
+
+async def test_a_deactivated_account_is_no_obstacle_and_no_full_member(local):
+    audience, link = stage(local.slack)
+    local.slack.users[TOMAS] = {"deleted": True}
+    async with ThreadReader(local) as reader:
+        assert "the secret" in (await reader.call_tool({"target": link}, audience)).text
+        assert REFUSED in (await reader.call_tool({"target": link}, Audience(HERE, [TOMAS]))).text
+        local.slack.users[TOMAS] = {"is_restricted": True}
+        assert REFUSED in (await reader.call_tool({"target": link}, audience)).text
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        ({"is_restricted": None}, "Slack did not say whether"),
+        ({"is_restricted": True}, "guests are in"),
+        ({"is_stranger": True}, "guests are in"),
+    ],
+)
+async def test_a_refusal_gives_its_true_cause(local, record, cause):
+    audience, link = stage(local.slack)
+    local.slack.users[TOMAS] = record
+    text = await by_tool(local, audience, link)
+    assert REFUSED in text and cause in text and ("guests" in text) == ("guests" in cause)
+
+
+async def test_a_channel_without_a_list_of_members_is_not_taken_to_be_free_of_guests(local):
+    audience, link = stage(local.slack)
+    local.slack.members[HERE] = []
+    assert REFUSED in await by_tool(local, audience, link)
+
+
+@pytest.mark.parametrize("is_org_wide", [False, True])
+async def test_only_a_workspaces_own_token_may_assume_whose_a_channel_is(local, is_org_wide):
+    audience, link = stage(local.slack)
+    local.slack.conversations[THERE] = {"context_team_id": None}
+    me = {"ok": True, "user_id": "U0HERMES001", "bot_id": "B0HERMES001", "team_id": "T0EXAMPLE01"}
+    local.slack.faults["auth.test"].append(web.json_response(me | {"is_enterprise_install": is_org_wide}))
+    async with ThreadReader(local, team_id="T0EXAMPLE01") as reader:
+        assert ("the secret" in (await reader.call_tool({"target": link}, audience)).text) != is_org_wide
+
+
+async def test_an_app_may_not_name_a_file_of_another_bot(local):
+    local.slack.faults["bots.info"].append(web.json_response({"ok": True, "bot": {"user_id": "U0SCRIPT001"}}))
+    file = local.slack.upload("a.png", user="U0OTHERBOT1")
+    block = {"type": "image", "alt_text": "a", "slack_file": {"id": file["id"]}}
+    async with ThreadReader(local) as reader:
+        context = await reader.read(*local.slack.thread({"blocks": [block], "bot_id": "B0SCRIPT001"}))
+    assert REFUSED in context.text
+
+
+@pytest.mark.parametrize("place", PLACES)
+async def test_a_channels_name_follows_the_rule_and_is_never_remembered(local, place):
+    audience, _ = stage(local.slack, place=place)
+    local.slack.conversations[THERE] = {"name": "merger"}
+    local.slack.post(audience.channel, audience.thread_ts, {"user": TOMAS, "text": f"see <#{THERE}>"})
+    async with ThreadReader(local) as reader:
+
+        async def is_named():
+            context = await reader.read(audience.channel, audience.thread_ts, audience=audience)
+            assert THERE in context.text
+            return "merger" in context.text
+
+        assert await is_named() == (place in ("own DM", "plain channel"))
+        local.slack.conversations[THERE]["is_private"] = True
+        assert not await is_named() and await reader.names([THERE]) == {}
+
+
+@pytest.mark.parametrize("place", PLACES)
+async def test_an_app_that_asks_sees_what_its_conversation_may(local, place):
+    audience, link = stage(local.slack, place=place)
+    event = {"channel": audience.channel, "bot_id": "B0WEBHOOK01", "ts": audience.thread_ts}
+    assert ("the secret" in await by_tool(local, Audience.of(event), link)) == (
+        place in ("own DM", "plain channel")
+    )
+
+
+@pytest.mark.parametrize(
+    ("targets", "source", "is_allowed"),
+    [
+        ([THERE], "private", True),
+        ([THERE, HERE], "private", False),
+        ([DM], "private", False),
+        ([HERE], "public", True),
+        ([HERE, DM, MEMBER], "public", True),
+        ([HERE], "public, without the bot", False),
+        ([HERE, "C0GUESTS001"], "public", False),
+        ([HERE, GUEST], "public", False),
+        ([HERE, ""], "public", False),
+        ([THERE, ""], "public", False),
+        ([""], "public", False),
+        ([], "public", False),
+    ],
+)
+async def test_a_job_reads_what_every_place_of_its_answer_may(local, targets, source, is_allowed):
+    _, link = stage(local.slack, source)
+    local.slack.members["C0GUESTS001"] = [TOMAS, GUEST]
+    text = await by_tool(local, Audience.of_job(targets), link, private_in_dm=True)
+    assert ("the secret" in text) == is_allowed != ("Say in your answer that it could not be read" in text)
+    assert "the secret" in await by_tool(local, Audience.of_job(targets), link, readable_channels=[THERE])

@@ -15,8 +15,8 @@ from slack_sdk import WebClient
 from slack_context import Ref, Settings, ThreadReader, read_thread
 from slack_context.formats.quoting import quote
 from slack_context.slack.api import MAX_CONCURRENT_CALLS
-from slack_context.slack.base import Identity
 from slack_context.slack.memory import MemorySource
+from slack_context.slack.people import Identity
 
 from ..support.fakes import error
 from ..support.frames import headings

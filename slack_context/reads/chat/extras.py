@@ -14,7 +14,8 @@ from ...select.draft import Draft
 from ...select.links import previewed_in
 from ...select.nearby import is_housekeeping, keep_nearby, nearby_files, nearby_query
 from ...settings import Settings
-from ...slack.base import History, Identity
+from ...slack.base import History
+from ...slack.people import Identity
 from ..gather import Read
 from .entries import Entry
 from .window import first_kept

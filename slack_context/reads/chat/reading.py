@@ -13,7 +13,8 @@ from ...model.result import Chat
 from ...payload import Node, format_ts, parse_ts, string
 from ...select.authors import Roster
 from ...select.nearby import is_housekeeping
-from ...slack.base import History, Identity, Query
+from ...slack.base import History, Query
+from ...slack.people import Identity
 from ..gather import Read
 from .entries import Entry, Speakers, entries_of, is_stand_in, pinned_among, time_of
 from .extras import Extras

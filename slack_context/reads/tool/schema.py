@@ -118,6 +118,8 @@ def _strings(arguments: object) -> dict[str, str]:
 
 def _target(text: str, audience: Audience) -> Ref:
     if text.lower() in ("", "thread", "channel"):
+        if not audience.channel:
+            raise BadCall("This job has no conversation of its own. Name a channel as the target.")
         return Ref(audience.channel, "" if text.lower() == "channel" else audience.thread_ts)
     ref = Ref.parse(text)
     if ref is None:
