@@ -12,6 +12,10 @@ MAX_DEPTH = 40
 DEPTH_MARK = "[deeper content cut]"
 
 
+def _by_name(sigil: str, slack_id: str, name: str) -> str:
+    return sigil + name
+
+
 class RenderContext:
     """Handed to every renderer. It also notes the mentions and media that it meets."""
 
@@ -28,6 +32,7 @@ class RenderContext:
         "mention_labels",
         "mentioned",
         "notification",
+        "write_mention",
     )
 
     def __init__(self, renderers: Mapping[str, Renderer], names: Mapping[str, str] | None) -> None:
@@ -46,6 +51,8 @@ class RenderContext:
         """Those names by id, once they have been looked for."""
         self.image_tags: tuple[tuple[str, str], ...] = ()
         """The description and address of each image, to find addresses that are shown twice."""
+        self.write_mention: Callable[[str, str, str], str] = _by_name
+        """Given "@" or "#", an id and a name. A broadcast, such as @here, has no id."""
         self.mentioned: list[str] = []
         self.media: list[Node] = []
         """File records, and `{"image_url", "name"}` for images hosted elsewhere."""

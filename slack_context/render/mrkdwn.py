@@ -58,7 +58,7 @@ def mention(sigil: str, slack_id: str, context: RenderContext, label: str = "") 
     if not slack_id:
         return ""
     name = context.name(slack_id) or (label or _label(slack_id, context)).lstrip(sigil) or slack_id
-    return sigil + (name if name.isprintable() else one_line(name))
+    return context.write_mention(sigil, slack_id, name if name.isprintable() else one_line(name))
 
 
 def date(timestamp: object, template: str, fallback: str, url: str) -> str:
@@ -142,7 +142,7 @@ def _command(target: str, label: str, context: RenderContext) -> str:
     if command == "date":
         timestamp, template, url, *_ = [*argument.split("^", 2), "", ""]
         return date(timestamp, template, label, url)
-    return f"@{command}" if command in _BROADCASTS else label or f"<{target}>"
+    return context.write_mention("@", "", command) if command in _BROADCASTS else label or f"<{target}>"
 
 
 def _label(slack_id: str, context: RenderContext) -> str:

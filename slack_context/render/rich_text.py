@@ -212,7 +212,7 @@ RENDERERS: dict[str, Renderer] = {
     "usergroup": _mention("@", "usergroup_id"),
     "team": _mention("@", "team_id"),
     "channel": _mention("#", "channel_id"),
-    "broadcast": lambda node, context: "@" + (string(node.get("range")) or "here"),
+    "broadcast": lambda node, context: context.write_mention("@", "", string(node.get("range")) or "here"),
     "message_mention": message_mention,
     "canvas_message_unfurl": message_mention,
     "attachment_mention": _reference("link", "entity_id"),
