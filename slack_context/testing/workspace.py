@@ -20,8 +20,6 @@ from ..payload import Node, mapping, parse_ts, string
 from ..slack.in_memory import BlockingClient, InMemoryClient
 from .web_api import Team, WebApi
 
-_FILE_HOST = "files.slack.com"
-
 
 class Call(NamedTuple):
     method: str
@@ -80,7 +78,7 @@ class Workspace(WebApi, InMemoryClient):
             "name": name,
             "mimetype": mimetype or guessed or "application/octet-stream",
             "size": len(self.files[path]),
-            "url_private": f"https://{_FILE_HOST}{path}",
+            "url_private": f"https://files.slack.com{path}",
             **fields,
         }
         return self.file_records[file_id]
@@ -139,7 +137,7 @@ class Workspace(WebApi, InMemoryClient):
         if content is None and (image_url or string(node.get("mimetype")).startswith("image/")):
             content = png(len(self.files))
         if content is not None:
-            self.files |= {_file_key(httpx.URL(url)): content for url in urls if url}
+            self.files |= dict.fromkeys(filter(None, urls), content)
         if node.get("id") and node.get("url_private"):
             self.file_records[node["id"]] = node
 
@@ -148,12 +146,8 @@ class Workspace(WebApi, InMemoryClient):
         return httpx.Response(200, json={"ok": True, **self.answer(method, params, self.teams[0])})
 
     async def fetch(self, url: httpx.URL, *, has_token: bool) -> httpx.Response:
-        content = self.files.get(_file_key(url)) if has_token or url.host != _FILE_HOST else None
+        content = self.files.get(str(url), self.files.get(url.path) if has_token else None)
         return httpx.Response(404 if content is None else 200, stream=httpx.ByteStream(content or b""))
-
-
-def _file_key(url: httpx.URL) -> str:
-    return url.path if url.host == _FILE_HOST else str(url)
 
 
 def _without_ts(message: Node) -> Node:
