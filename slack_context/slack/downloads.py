@@ -13,6 +13,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from .api import KEEP_ALIVE_SECONDS, retry_after
 from .base import SIGN_IN, ByteAllowance, SourceError, too_large
 from .concurrency import PerLoop
+from .in_memory import InMemoryClient
 
 MAX_CONCURRENT_DOWNLOADS = 8
 MAX_HOPS = 6
@@ -102,6 +103,8 @@ class Downloader:
     async def _send(self, url: httpx.URL, private: bool) -> httpx.Response:
         if url.scheme != "https":
             raise SourceError("its address is not https")
+        if isinstance(self._client, InMemoryClient):
+            return await self._client.fetch(url, has_token=private)
         # A compressed body could outgrow the limit between two checks.
         headers = {"Host": url.netloc.decode(), "Accept-Encoding": "identity", "User-Agent": "slack-context"}
         transport = await self._transport(private)
