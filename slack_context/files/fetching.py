@@ -22,6 +22,7 @@ from ..settings import Settings
 from ..slack.base import SIGN_IN, ByteAllowance, Source, SourceError, too_large
 from . import images
 from .cache import Download, FileCache
+from .documents import Converter, default_converter
 from .pdfs import page_count
 from .saving import Save, path_from
 from .wanted import FileOutcome, WantedFile
@@ -49,7 +50,9 @@ class FileFetcher:
         cache: FileCache,
         allowance: ByteAllowance,
         deadline: float,
+        converter: Converter | None = None,
     ) -> None:
+        self._converter = converter or default_converter()
         self._source, self._guarded, self._settings = source, guarded, settings
         self._save, self._cache, self._allowance, self._deadline = save, cache, allowance, deadline
 
