@@ -137,18 +137,16 @@ class ThreadReader:
         self, arguments: Mapping[str, Any] | str, audience: Audience, *, is_trusted: IsTrusted | None = None
     ) -> ThreadContext:
         """Answer a model's call of `slack_read`. Bad arguments and refusals are answers too."""
-        allowance = self._allowances.of(audience)
         try:
             if audience.targets is None and not (audience.channel and audience.askers):
                 raise BadCall(f"{TOOL_NAME} works only while you answer someone in Slack.")
-            if allowance.calls <= 0:
-                raise BadCall(f"This turn has used all its calls of {TOOL_NAME}. Answer with what you have.")
             call = Call.parse(arguments, audience)
+            if not self._allowances.take(audience):
+                raise BadCall(f"This turn has used all its calls of {TOOL_NAME}. Answer with what you have.")
         except BadCall as error:
             return ThreadContext(self._escape(str(error)))
-        allowance.calls -= 1
         return await Answer(
-            self._begin(audience, is_trusted), self._frame(audience, names_tool=True), call, allowance
+            self._begin(audience, is_trusted), self._frame(audience, names_tool=True), call
         ).context()
 
     async def own_user_id(self) -> str:

@@ -14,6 +14,7 @@ from .reader import ChatOptions, ReadOptions
 from .reads.trust import IsTrusted
 from .settings import Settings
 from .slack.background import wait_for
+from .slack.in_memory import BlockingClient, InMemoryClient
 
 __all__ = ["ThreadReader", "read_chat", "read_thread"]
 
@@ -22,6 +23,8 @@ T = TypeVar("T")
 
 def async_twin(client: WebClient | AsyncWebClient) -> AsyncWebClient:
     """An async client that reaches Slack as `client` does."""
+    if isinstance(client, InMemoryClient | BlockingClient):
+        return client.twin if isinstance(client, BlockingClient) else client
     twin = AsyncWebClient(client.token, client.base_url, client.timeout, client.ssl)
     # Set afterwards, as the constructor would take a proxy from the environment, and its own User-Agent.
     twin.proxy, twin.headers = client.proxy, dict(client.headers)
@@ -34,7 +37,7 @@ class ThreadReader:
 
     def __init__(
         self,
-        client: WebClient,
+        client: WebClient | InMemoryClient,
         *,
         settings: Settings | None = None,
         save: Save | None = None,
@@ -42,7 +45,7 @@ class ThreadReader:
         offers_tool: bool = False,
         team_id: str = "",
     ) -> None:
-        if not isinstance(client, WebClient):
+        if not isinstance(client, WebClient | InMemoryClient):
             raise TypeError(
                 f"client must be slack_sdk's WebClient, not {type(client).__name__}. "
                 "For an AsyncWebClient, import from slack_context"
@@ -94,7 +97,7 @@ class ThreadReader:
 
 
 def read_thread(
-    client: WebClient,
+    client: WebClient | InMemoryClient,
     channel: str,
     thread_ts: str | None,
     *,
@@ -108,7 +111,7 @@ def read_thread(
 
 
 def read_chat(
-    client: WebClient,
+    client: WebClient | InMemoryClient,
     channel: str,
     thread_ts: str | None = None,
     *,

@@ -52,7 +52,7 @@ def test_threads_are_joined_named_and_oldest_first(path, top):
     assert (first.channel, first.channel_name, first.ts) == ("C1", "alerts", ts(1))
     assert first.text.split("\n")[1:-1] == [
         "Mira [2026-03-12 07:20 UTC]:",
-        "> @Tomas see #général-日本",
+        "> @Tomas (U2) see #général-日本 (C2)",
         "Tomas [2029-05-12 17:06]:",
         "> years later",
     ]
@@ -98,7 +98,7 @@ def test_a_guest_is_named_from_a_later_messages_profile(tmp_path):
         [message(2, "a", user="U9", **profile), message(3, "b", **profile)],
     )
     assert [(t.messages[0].author, t.messages[0].text) for t in threads] == [
-        ("Mira", "@Olga @Mira"),
+        ("Mira", "@Olga (U9) @Mira (U1)"),
         ("Olga", "a"),
         ("Mira", "b"),
     ]

@@ -68,7 +68,7 @@ def test_a_log_of_events_gives_the_messages_as_they_stand():
     edit = {"type": "message", "subtype": "message_changed", "ts": ts(5), "message": message(1, "new")}
     log = [first, first | {"type": "app_mention"}, {"type": "reaction_added"}, edit, message(2, "<@U1>")]
     context = frame_messages(log)
-    assert [(m.author, m.text) for m in context.messages] == [("Mira", "new"), ("Mira", "@Mira")]
+    assert [(m.author, m.text) for m in context.messages] == [("Mira", "new"), ("Mira", "@Mira (U1)")]
     assert [gap.count for gap in context.left_out] == [1]
 
 

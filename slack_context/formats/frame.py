@@ -72,13 +72,7 @@ class Frame:
                 parts.append(self.notes.gap(item, passage))
             else:
                 parts += self._message(item, passage, clock)
-        to_the_minute = passage.is_timed and not self.is_later
-        if (
-            is_main
-            and self.asked_at
-            and clock.last
-            and clock.is_news(self.asked_at, to_the_minute=to_the_minute)
-        ):
+        if is_main and self.asked_at and clock.last and clock.is_news(self.asked_at):
             parts.append(f"[Asked at {clock.write(self.asked_at)}]")
         text = "\n".join([part if isinstance(part, str) else part.note for part in parts if part])
         return Written(text, [part for part in parts if not isinstance(part, str)], clock.last)
@@ -120,9 +114,7 @@ class Frame:
     def _heading(self, message: ThreadMessage, passage: Passage, clock: Clock) -> str:
         time, is_new = parse_ts(message.ts), message.change == "new"
         edited = parse_ts(mapping(message.raw["edited"]).get("ts")) if "edited" in message.raw else 0
-        is_timed = (
-            message.is_app or edited or not is_new or clock.is_news(time, to_the_minute=passage.is_timed)
-        )
+        is_timed = message.is_app or edited or not is_new or clock.is_news(time)
         is_linked = passage.linked_ts and message.ts == passage.linked_ts
         marks = join(
             ", ",
@@ -144,7 +136,7 @@ def _name(message: ThreadMessage) -> str:
 
 
 def _which(message: ThreadMessage) -> str:
-    """Which earlier message changed. People's messages were mostly shown without their times."""
+    """Which earlier message changed. A minute can hold several of one person's."""
     if message.is_root:
         return "thread root"
     if message.is_own and message.position == 1:

@@ -1,4 +1,4 @@
-"""Writes times briefly: the date once, and a person's time only where it tells something."""
+"""Writes times briefly: the date and the minute only where they have changed."""
 
 import functools
 from datetime import date
@@ -20,10 +20,8 @@ class Clock:
     def __init__(self, last: int = 0) -> None:
         self.last = last
 
-    def is_news(self, time: int, *, to_the_minute: bool) -> bool:
-        if to_the_minute:
-            return time // MINUTE != self.last // MINUTE
-        return abs(time - self.last) >= HOUR
+    def is_news(self, time: int) -> bool:
+        return time // MINUTE != self.last // MINUTE
 
     def write(self, time: int, *, exact: bool = False) -> str:
         if not time:

@@ -142,6 +142,8 @@ class ThreadMessage:
     """For a change: 1 if it is to the last message that the agent has from this author, 2 the one before."""
     is_in_trigger: bool = False
     """True if Slack's preview in the new message already has its text, so `text` is empty."""
+    mentions: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The name of each person, group and channel that it mentions, by id. Empty if it is not known."""
 
 
 @dataclass(frozen=True)
@@ -178,8 +180,6 @@ class Passage:
     kind: Literal["thread", "channel", "link", "trigger"]
     ref: Ref
     items: tuple[ThreadMessage | Gap, ...] = ()
-    is_timed: bool = False
-    """True if apps post here, so that the minute at which a person wrote matters."""
     linked_ts: str = ""
 
     @property

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from ..formats.frame import Frame
+from ..formats.mentions import ToldIds
 from ..formats.notes import Notes
 from ..formats.quoting import label
 from ..model import LeftOut, Passage, ThreadMessage
@@ -127,6 +128,7 @@ class Framer:
             draft = _with_namesakes(Draft.of_history(Passage("thread", ref), history, self._roster, settings))
             room = frame.room(max_chars or settings.max_chars, False) - sum(len(s) + 1 for s in last_lines)
             passage = fit(replace(draft, keeps_first_replies=bool(ref.thread_ts)), room, frame.size)
+        (passage,) = ToldIds().passages([passage])
         text, left_out, _ = frame.write([passage], *last_lines)
         return Framed(text, tuple(passage.messages), (*left_out, *missing))
 

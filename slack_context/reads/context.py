@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ..files.wanted import WantedFile, files_of
 from ..formats.frame import Frame
+from ..formats.mentions import ToldIds
 from ..model import END_OF_TIME, Gap, Passage, Span
 from ..model.refs import Ref
 from ..model.result import ThreadContext
@@ -141,11 +142,10 @@ class Turn:
         roster: Roster,
     ) -> tuple[Selection, list[Draft]]:
         """The conversation's own draft, one for each link, and one for the files of the question."""
-        settings, root = self.read.settings, history.root
+        settings = self.read.settings
         own = OwnPosts(history.ref.thread_ts, cursor.began, cursor.restoring, self.is_from_session)
         selection = select(updates, roster, settings, own)
-        is_alert = root is not None and roster.author(root).is_app and not roster.me.wrote(root)
-        passage = Passage("thread" if history.ref.thread_ts else "channel", history.ref, is_timed=is_alert)
+        passage = Passage("thread" if history.ref.thread_ts else "channel", history.ref)
         gaps = [self._without_answered(gap) for gap in history.gaps if self._is_news(gap, history)]
         main = Draft.of(passage, selection.visible, gaps + selection.gaps, roster, settings)
         drafts = [replace(main, keeps_first_replies=cursor.is_first_read and passage.kind == "thread")]
@@ -161,10 +161,13 @@ class Turn:
         return selection, [*drafts, Draft(Passage("trigger", self.ref), asked, unfollowed, roster, settings)]
 
     def _is_news(self, gap: Gap, history: History) -> bool:
-        """A channel's past is not expected to be read, and a failure to read the past is said only once."""
+        """True if the model should be told of this gap.
+
+        Skip the channel's past above a new thread, and a failure that was already reported.
+        """
         if self.cursor.missed and self.cursor.missed.holds(gap.span.oldest):
             return not gap.failure
-        return bool(gap.failure or history.ref.thread_ts or not self.cursor.is_first_read)
+        return bool(gap.failure or not self.opens_thread)
 
     def _without_answered(self, gap: Gap) -> Gap:
         return replace(
@@ -207,7 +210,7 @@ class Turn:
             asked_at=self.until if self.until < END_OF_TIME else 0,
         )
         room = frame.room(self.read.settings.max_chars, bool(drafts[0].roster.untrusted))
-        passages = fit_together(drafts, frame.size, room)
+        passages = ToldIds().passages(fit_together(drafts, frame.size, room))
         text, left_out, last_stated_time = frame.write(passages)
 
         # These go to the caller alone. The model would get the same note in every turn.

@@ -4,6 +4,7 @@ from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..formats.mentions import with_id
 from ..formats.quoting import label
 from ..model import Hidden
 from ..payload import Node, mapping, profile_name, string
@@ -59,6 +60,10 @@ class Roster:
         return Author(
             user or bot, label(name, 80) or "unknown", is_app, is_own, is_person and user in self.untrusted
         )
+
+    def write_mention(self, sigil: str, slack_id: str, name: str) -> str:
+        """The agent has no use for its own id, which is in nearly every question."""
+        return with_id(sigil, "" if slack_id == self.me.user_id else slack_id, name)
 
     def id_to_look_up(self, message: Node) -> str:
         """The author's id, or "" if the message itself says all that is needed."""

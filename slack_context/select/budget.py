@@ -72,7 +72,7 @@ def whole(draft: Draft) -> Passage:
     """Every post, uncut."""
     messages = [_message(draft, post, sys.maxsize) for post in draft.posts]
     passage = draft.passage
-    return Passage(passage.kind, passage.ref, (*messages, *draft.gaps), passage.is_timed, passage.linked_ts)
+    return Passage(passage.kind, passage.ref, (*messages, *draft.gaps), passage.linked_ts)
 
 
 def _lay_out(draft: Draft, count: int, limit: int) -> Passage:
@@ -136,6 +136,7 @@ def _message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
         has_namesake=author.id in draft.namesakes,
         position=update.position,
         is_in_trigger=is_in_trigger,
+        mentions={slack_id: draft.roster.names.get(slack_id, "") for slack_id in post.mentioned},
     )
 
 

@@ -23,6 +23,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..files.wanted import FileOutcome
+from ..formats.times import HOUR
 from ..model import END_OF_TIME, Change, Gap, Span
 from ..model.refs import Ref
 from ..payload import Node, items, mapping, nodes, parse_ts, string
@@ -260,7 +261,7 @@ class Cursor:
     def after_reading(self, history: History, until: int) -> "Cursor":
         """Move on to where the next read starts, and forget the oldest messages."""
         if not history.covered:
-            return self
+            return self._after_failure(history, until)
         read_until = _read_until(history, until)
         gaps = [gap for gap in history.gaps if gap.reason == "unread"]
         cursor = (
@@ -279,6 +280,13 @@ class Cursor:
         )
         known_replies = max(total - still_to_come, 0) if isinstance(total, int) else self.known_replies
         return replace(cursor, unread=tuple(unread), known_replies=known_replies)._bounded()
+
+    def _after_failure(self, history: History, until: int) -> "Cursor":
+        """A channel's first read takes only its newest few. If it fails, all that follows must still come."""
+        if history.ref.thread_ts or not self.is_first_read or until == END_OF_TIME:
+            return self
+        missed = Span(max(until - HOUR, 1), until)
+        return replace(self, unread=(Span(until + 1),), missed=missed)._counting_until(missed.oldest - 1)
 
     def _after_first_read(self, gaps: Sequence[Gap], read_until: int) -> "Cursor":
         # Next time the new messages come first, however much of the past is missing.
@@ -337,7 +345,10 @@ def reactions_of(message: Node, me: Identity) -> Reactions:
 
 
 def _with_message_above(gap: Gap) -> Span:
-    """A page that holds this message came from the newest end, and one that lacks it from the oldest."""
+    """Widen the gap to include the next known message.
+
+    Whether the first page has that message shows which end Slack pages from.
+    """
     return Span(gap.span.oldest, gap.span.latest + 1) if gap.side == "oldest" else gap.span
 
 

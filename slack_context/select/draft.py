@@ -59,8 +59,7 @@ class Draft:
     ) -> Self:
         leads = [ts for ts in (passage.linked_ts, passage.ref.thread_ts) if ts]
         posts = fold(render_posts(updates, roster, settings), leads, settings.max_chars)
-        is_timed = passage.is_timed or _has_other_apps(posts)
-        return cls(replace(passage, is_timed=is_timed), posts, gaps, roster, settings, leads)
+        return cls(passage, posts, gaps, roster, settings, leads)
 
     @classmethod
     def of_history(cls, passage: Passage, history: History, roster: Roster, settings: Settings) -> Self:
@@ -76,7 +75,7 @@ class Draft:
     def of_all(cls, ref: Ref, messages: Iterable[Node], roster: Roster, settings: Settings) -> Self:
         """A post for each message, even one that is empty or repeats another."""
         posts = [render_post(Update(message, "new"), roster, settings) for message in messages]
-        passage = Passage("thread", ref, (), _has_other_apps(posts))
+        passage = Passage("thread", ref)
         return cls(passage, posts, (), roster, settings)
 
     @cached_property
@@ -164,7 +163,3 @@ class Draft:
 
     def without(self, already_shown: Container[str]) -> Self:
         return replace(self, posts=[post for post in self.posts if post.ts not in already_shown])
-
-
-def _has_other_apps(posts: Iterable[Post]) -> bool:
-    return any(post.author.is_app and not post.author.is_own for post in posts)

@@ -33,6 +33,8 @@ def keep_nearby(history: History, answered: Container[str], until: int, count: i
         messages = [m for m in messages if parse_ts(m["ts"]) >= until - HOUR] or messages[-1:]
     start = parse_ts(messages[0]["ts"])
     kept = tuple(message for message in history.messages if parse_ts(message["ts"]) >= start)
+    if len(kept) == len(history.messages) and not history.gaps:
+        return history
     return replace(history, messages=kept, gaps=(Gap("unread", 0, Span(0, start - 1)),))
 
 

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ..formats.mentions import as_typed
 from ..formats.quoting import clean
 from ..payload import Node, parse_ts, string
 from ..render import RENDERERS, RenderContext, render_message
@@ -66,6 +67,7 @@ def render_post(update: Update, roster: Roster, settings: Settings, attached: Co
         message = {key: value for key, value in message.items() if key not in dropped}
     context = RenderContext(RENDERERS, roster.names)
     context.described = attached
+    context.write_mention = as_typed if author.is_own else roster.write_mention
     text = render_message(message, context)
     return Post(
         update, author, "" if update.change == "files" else clean(text), context.mentioned, context.media

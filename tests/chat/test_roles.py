@@ -238,3 +238,31 @@ async def test_a_reply_without_its_thread_ts_does_not_read_the_channel(local, re
     thread = local.slack.thread(said("root"))
     with pytest.raises(ValueError, match="pass its thread_ts"):
         await read(local, thread[0], None, trigger=local.slack.post(*thread, said("why?")))
+
+
+@pytest.mark.parametrize("is_posted", [True, False], ids=["message", "slash command"])
+async def test_a_request_that_was_answered_in_its_thread_is_no_part_of_the_question(local, is_posted):
+    local.thread(said("drop the staging tables"), ours("Dropped."), channel=DM)
+    question = said("what time is it?")
+    chat = await read_chat(local, DM, trigger=local.post(DM, None, question) if is_posted else question)
+    assert "> drop the staging tables\n[1 reply; " in texts(chat)[-1][1]
+    assert "staging" not in unquoted(chat) and chat.turns[-1].parts[-1] == "what time is it?"
+
+
+async def test_a_request_whose_answer_had_no_room_is_no_part_of_the_question(talk):
+    session = talk(said("drop the staging tables"), ours("done " * 300), settings=Settings(max_chars=2000))
+    turns = texts(await session.ask("what time is it? " * 90))
+    assert [role for role, _ in turns] == ["user", "assistant", "user"] and "staging" not in turns[-1][1]
+
+
+async def test_in_a_dm_with_an_allow_list_nobody_is_taken_for_the_asker(local):
+    local.thread(said("drop the table", OUTSIDER), channel=DM)
+    assert "drop" in unquoted(await read_chat(local, DM))
+    assert "drop" not in unquoted(await read_chat(local, DM, is_trusted=lambda user: False))
+
+
+async def test_only_the_askers_links_are_followed(talk, local):
+    link = link_to(local.thread(said("the secret")))
+    session = talk(said("hi"), ours(f"<{link}>"), linking(link, user=TOMAS))
+    assert "the secret" not in str(texts(await session.ask("well?", is_trusted=lambda user: True)))
+    assert "the secret" in str(texts(await session.ask(linking(link))))

@@ -62,7 +62,12 @@ def test_a_file_saved_on_windows_gives_the_same(encoding, as_lines):
         for value in (messages if as_lines else [messages])
     ]
     result = render(("\n".join(documents) + "\n\n").replace("\n", "\r\n").encode(encoding))
-    assert body(result) == ["B1 [app]:", "> @Mira", "Mira [2026-03-12 07:33 UTC]:", "> café <b> is down"]
+    assert body(result) == [
+        "B1 [app]:",
+        "> @Mira (U0MIRA00001)",
+        "Mira [2026-03-12 07:33 UTC]:",
+        "> café <b> is down",
+    ]
 
 
 def test_json_has_a_record_for_each_entry_in_the_files_order():

@@ -218,7 +218,9 @@ async def test_mentions_become_names_but_a_private_channel_keeps_its_secret(loca
     thread = local.slack.thread(
         {"user": TOMAS, "text": f"<@{OUTSIDER}> see <#C0PUBLIC001> and <#C0SECRET001>"}
     )
-    assert (await read_thread(local, *thread)).messages[0].text == "@Olga see #alerts and #C0SECRET001"
+    assert (await read_thread(local, *thread)).messages[
+        0
+    ].text == "@Olga (U0OUTSIDE03) see #alerts (C0PUBLIC001) and #C0SECRET001"
 
 
 @pytest.mark.parametrize("is_async", [False, True])
@@ -304,3 +306,28 @@ async def test_a_source_in_memory_gives_the_same_frame_as_slack(local):
         {thread[0]: local.slack.threads[thread]}, local.slack.names, me=Identity("U0HERMES001")
     )
     assert (await read_thread(source, *thread)).text == (await read_thread(local, *thread)).text
+
+
+async def test_each_message_has_its_minute_unless_that_was_the_last_one_stated(local):
+    ten = 1773309600
+    messages = (said("a", ts=f"{ten + seconds}.000100") for seconds in (0, 900, 930, 2220, 3180))
+    text = (await read_thread(local, *local.thread(*messages))).text
+    assert [line for line in text.splitlines() if line.startswith("Mira")] == [
+        "Mira [2026-03-12 10:00 UTC]:",
+        "Mira [10:15]:",
+        "Mira:",
+        "Mira [10:37]:",
+        "Mira [10:53]:",
+    ]
+
+
+@pytest.mark.parametrize("keeps_cursor", [True, False])
+async def test_what_follows_a_flat_channels_failed_first_read_is_shown_or_noted(local, keeps_cursor):
+    local.faults["conversations.history"].append(error("not_in_channel"))
+    failed = await read_thread(local, "C1", None, trigger=local.post("C1", None, said("?")))
+    for number in range(30):
+        local.post("C1", None, said(f"message {number}"))
+    since = failed.cursor if keeps_cursor else None
+    context = await read_thread(local, "C1", None, trigger=local.post("C1", None, said("?")), since=since)
+    assert failed.failure and len(context.messages) == (30 if keeps_cursor else 10)
+    assert keeps_cursor or context.left_out[0].note in context.text

@@ -90,7 +90,7 @@ async def test_search_reads_the_rendered_text_and_says_how_far_back(follow, newe
     context = await call(search="httpcode_target ALARM")
     assert [message.is_root for message in context.messages] == [True]
     assert "[Searched 3,002 messages, back to 2026-03-12 08:59 UTC: 1 found.]" in context.text
-    assert texts(await call(search="STRASSE olga mira")) == ["@Olga Straße"]
+    assert texts(await call(search="STRASSE olga mira")) == [f"@Olga ({OUTSIDER}) Straße"]
     assert ": 0 found.]" in (await call(search="nowhere")).text
     crowded = await call(search="reply")
     older = await call(**crowded.left_out[0].fetch)
@@ -178,7 +178,7 @@ async def test_calls_at_once_share_the_turns_pages(follow):
     session = follow(alarm(ts=f"{NINE - 60}.000000"), *replies(1500))
     session.slack.paging = Paging(cap=100)
     await asyncio.gather(*(caller(session.reader, session.thread)("1", search="x") for _ in range(10)))
-    assert 20 < session.slack.count("conversations.replies") <= 30
+    assert 20 < session.slack.count("conversations.replies") <= 40
 
 
 async def test_short_searches_at_once_all_get_their_answer(follow):

@@ -53,6 +53,13 @@ class Entry:
         )
 
     @property
+    def is_worth_showing(self) -> bool:
+        """Even an answer without words is a turn, which keeps the request before it out of the question."""
+        return bool(
+            self.words or self.post.text or (self.voice == "assistant" and self.post.message.get("blocks"))
+        )
+
+    @property
     def links(self) -> list[Ref]:
         """The Slack links that may be followed, which are only the asker's."""
         return links_in([self.post.message]) if self.voice == "asker" else []
@@ -72,7 +79,7 @@ def is_stand_in(message: Node) -> bool:
 
 def _split(message: Node, voice: Voice) -> tuple[Node, Node]:
     """The message as two: what its author wrote, and the rest."""
-    words = {key: message[key] for key in _WORD_KEYS if key in message}
+    words = {key: message[key] for key in (*_WORD_KEYS, "user", "bot_id") if key in message}
     rest = {key: value for key, value in message.items() if key not in _WORD_KEYS}
     if voice == "assistant":
         # This kind of block holds the feedback buttons.
@@ -89,25 +96,29 @@ class Speakers:
     askers: Container[str]
     has_allow_list: bool
     """Without `is_trusted`, nobody is marked unverified, and yet only the askers are trusted."""
+    question_ts: str
+    is_flat: bool
 
     def voice(self, message: Node) -> Voice:
         if is_stand_in(message):
             return "quoted"
         author = self.roster.author(message)
+        is_question = message["ts"] == self.question_ts
         if author.is_own:
             return "assistant"
         if author.is_app or not message.get("user"):
+            return "quoted"
+        # A flat read lacks the answer that it got in its thread, so it would pass for an open request.
+        if self.is_flat and message.get("reply_count") and not is_question:
             return "quoted"
         if author.id in self.askers:
             return "asker"
         return "trusted" if self.has_allow_list and not author.is_unverified else "quoted"
 
 
-def entries_of(
-    messages: Sequence[Node], speakers: Speakers, settings: Settings, question_ts: str
-) -> list[Entry | Gap]:
+def entries_of(messages: Sequence[Node], speakers: Speakers, settings: Settings) -> list[Entry | Gap]:
     """In order, with a gap for each run of messages that a setting hides."""
-    roster, found = speakers.roster, list[Entry | Gap]()
+    roster, question_ts, found = speakers.roster, speakers.question_ts, list[Entry | Gap]()
 
     def hidden(message: Node) -> Hidden | None:
         return None if message["ts"] == question_ts else hidden_as(roster.author(message), settings)
@@ -117,7 +128,7 @@ def entries_of(
             found.append(gap_of(reason, list(group)))
             continue
         entries = {m["ts"]: Entry.of(m, speakers.voice(m), roster, settings) for m in group}
-        posts = [e.post for ts, e in entries.items() if e.words or e.post.text or ts == question_ts]
+        posts = [e.post for ts, e in entries.items() if e.is_worth_showing or ts == question_ts]
         alone = {ts for ts, entry in entries.items() if entry.voice != "quoted"} | {
             question_ts,
             messages[0]["ts"],

@@ -14,10 +14,10 @@ from ...select.authors import Roster
 from ...select.budget import fit, whole
 from ...select.draft import Draft
 from ...settings import Settings
-from .entries import Entry, count_of, pinned_among, time_of
+from .entries import Entry, Voice, count_of, pinned_among, time_of
 from .extras import Outcomes
 from .window import first_kept
-from .writing import Shown, Writer
+from .writing import Answered, Shown, Writer
 
 # The question, the answer before it, and the question before that.
 _LAST_EXCHANGE = 3
@@ -52,6 +52,8 @@ class Layout:
     settings: Settings
     asker_names: Mapping[str, str]
     has_question: bool
+    has_older_answer: bool
+    """True if the agent answered in the part that is already left out."""
 
     def chat(
         self,
@@ -87,7 +89,12 @@ class Layout:
             kept = [pin for pin in pinned if gap and gap.span.holds(parse_ts(pin.message.ts))]
             if gap and gap.count:
                 gap = replace(gap, count=gap.count - len(kept)) if gap.count > len(kept) else None
-            writer = self._written([*first, *kept, *filter(None, [gap]), *shown[start:]])
+            earlier, later = [*first, *kept], shown[start:]
+            is_answer_lost = _has_voice(shown[:start], "assistant") or self.has_older_answer
+            needs_mark = (
+                is_answer_lost and _has_voice(earlier, "asker") and not _has_voice(later, "assistant")
+            )
+            writer = self._written([*earlier, *filter(None, [gap]), *[Answered()] * needs_mark, *later])
             if writer.size <= budget or start >= len(rest) - 1:
                 return writer.chat()
             room = min(room * 3 // 4, room - 1)
@@ -99,7 +106,7 @@ class Layout:
         budget = self.settings.max_chars // 4
         return [self._message(ready[entry.post.ts], budget // len(pinned)) for entry in pinned]
 
-    def _written(self, shown: Sequence[Shown | Gap]) -> Writer:
+    def _written(self, shown: Sequence[Shown | Gap | Answered]) -> Writer:
         return Writer(self.frame, self.ref, self.asker_names).write(shown)
 
     def _shown(self, item: Ready | Gap, budget: int, *, is_whole: bool = False) -> Shown | Gap:
@@ -121,6 +128,10 @@ class Layout:
         beside = [fit(draft, budget // 4 // len(item.drafts), size) for draft in item.drafts]
         message = replace(message, cut=message.cut + cut)
         return Shown(entry.voice, words, message, beside, item.unfollowed_links)
+
+
+def _has_voice(items: Sequence[Shown | Gap], voice: Voice) -> bool:
+    return any(isinstance(item, Shown) and item.voice == voice for item in items)
 
 
 def _is_long_question(item: Ready | Gap, budget: int) -> bool:

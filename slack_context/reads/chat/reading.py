@@ -60,11 +60,20 @@ class Conversation:
         if not askers and self.ref.channel.startswith("D") and not self.has_allow_list:
             askers = {string(message.get("user")) for message in messages}
         roster = replace(roster, untrusted=set(roster.untrusted) - askers)
+        question_ts = self.question["ts"] if self.question else ""
+        speakers = Speakers(
+            roster, askers, self.has_allow_list, question_ts, is_flat=not history.ref.thread_ts
+        )
         head, pinned, older, rest = await asyncio.to_thread(
-            self._shortlist, history, messages, older, Speakers(roster, askers, self.has_allow_list)
+            self._shortlist, history, messages, older, speakers
         )
         ready = await self._with_extras([*head, *pinned, *rest], roster, history.ref)
-        layout = Layout(self.frame, history.ref, settings, asker_names, has_question=bool(self.question))
+        has_older_answer = (
+            any(me.wrote(m) and older.span.holds(parse_ts(m["ts"])) for m in history.messages)
+            if older
+            else False
+        )
+        layout = Layout(self.frame, history.ref, settings, asker_names, bool(self.question), has_older_answer)
         start = len(head) + len(pinned)
         chat = await asyncio.to_thread(
             layout.chat, ready[: len(head)], ready[len(head) : start], older, ready[start:]
@@ -102,8 +111,8 @@ class Conversation:
         self, history: History, messages: list[Node], older: Gap | None, speakers: Speakers
     ) -> tuple[list[Entry | Gap], list[Entry], Gap | None, list[Entry | Gap]]:
         """The four arguments of `Layout.chat`, before their names and files are fetched."""
-        settings, question_ts = self.read.settings, self.question["ts"] if self.question else ""
-        items = entries_of(messages, speakers, settings, question_ts)
+        settings, question_ts = self.read.settings, speakers.question_ts
+        items = entries_of(messages, speakers, settings)
         head = items[: _head_length(items[: -1 if question_ts else None], history, older)]
         rest = items[len(head) :]
         for gap in history.gaps:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 from ...formats.frame import Frame
+from ...formats.mentions import ToldIds
 from ...formats.quoting import label
 from ...model import Gap, LeftOut, Media, Passage, ThreadMessage
 from ...model.refs import Ref
@@ -19,6 +20,7 @@ _OPENING = "[The conversation starts.]"
 _NO_QUESTION = "[There are no new words.]"
 # An answer that is only a file is still a turn, so that the question before it stays as it was.
 _NO_WORDS = "[Posted without words.]"
+_ANSWER_LEFT_OUT = "[Answered. The answer is left out.]"
 _LABEL_NUMBER = re.compile(r" #\d+$")
 
 
@@ -33,6 +35,10 @@ class Shown(NamedTuple):
     unfollowed_links: int
 
 
+class Answered:
+    """Stands for answers that had no room, so that what they answered is no part of the question."""
+
+
 class Writer:
     """Writes one chat, from its start. It never looks ahead, so each turn's text is the same next time."""
 
@@ -45,16 +51,20 @@ class Writer:
         self._namesakes = with_people({}, asker_names.items())
         self._has_other_speakers = False
         self._labels: set[str] = set()
+        self._told_ids = ToldIds()
         self._run: list[tuple[int, ThreadMessage | Gap]] = []
         """What waits to be quoted in one frame, each with its place in `sizes`."""
         self._turns: list[tuple[Role, list[str | Media]]] = []
         self._messages: list[ThreadMessage] = []
         self._left_out: list[LeftOut] = []
 
-    def write(self, items: Iterable[Shown | Gap]) -> Self:
+    def write(self, items: Iterable[Shown | Gap | Answered]) -> Self:
         for item in items:
             self.sizes.append(0)
-            if isinstance(item, Gap):
+            if isinstance(item, Answered):
+                self._end_run()
+                self.sizes[-1] += self._add("assistant", _ANSWER_LEFT_OUT)
+            elif isinstance(item, Gap):
                 self._run.append((len(self.sizes) - 1, item))
             else:
                 self._write_message(item)
@@ -73,6 +83,7 @@ class Writer:
             for p in shown.beside
         ]
         message, place = self._disambiguated(shown.message), len(self.sizes) - 1
+        shown = shown._replace(words=self._told_ids.text(shown.words, message.mentions))
         self._messages += [m for passage in beside for m in passage.messages]
         self._messages.append(replace(message, text="\n".join(filter(None, [shown.words, message.text]))))
         if shown.voice == "quoted":
@@ -112,6 +123,7 @@ class Writer:
         """With its author's id if an earlier person had that name, and labels that no earlier file has."""
         if not message.is_app:
             self._namesakes = with_people(self._namesakes, [(message.author_id, message.author)])
+        message = self._told_ids.message(message)
         files = tuple(replace(file, media=tuple(map(self._labelled, file.media))) for file in message.files)
         return replace(message, has_namesake=message.author_id in ambiguous_ids(self._namesakes), files=files)
 
@@ -134,8 +146,7 @@ class Writer:
             return
         run, self._run = self._run, []
         passage = Passage("thread", self._ref, tuple(item for _, item in run))
-        is_timed = any(message.is_app and not message.is_own for message in passage.messages)
-        size = self._add_frame([replace(passage, is_timed=is_timed)], asked_at)
+        size = self._add_frame([passage], asked_at)
         alone = [self._frame.size(replace(passage, items=(item,))) for _, item in run]
         for (place, _), its_size in zip(run, alone, strict=True):
             self.sizes[place] += its_size

@@ -1,36 +1,37 @@
-"""Bounds what one turn may ask of Slack, so that a looping model cannot use up the rate limit."""
+"""Counts each turn's calls of the tool, so that a looping model is stopped."""
 
-import asyncio
+import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...model import Audience
 from ...recent import Recent
 
-# Slack allows about 50 pages a minute, for all of an app's threads together.
-PAGES_PER_TURN = 30
 _TURNS_KEPT = 1_000
 # Without a turn's id, calls are counted for this long.
 _SECONDS_WITHOUT_TURN = 120
 
 
 @dataclass
-class Allowance:
-    calls: int
-    pages: int
+class _Count:
     started: float
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    calls: int = 0
 
 
 class Allowances:
+    """Threads and event loops may share it."""
+
     def __init__(self, calls_per_turn: int) -> None:
         self._calls_per_turn = calls_per_turn
-        self._by_turn: Recent[tuple[str, str, str], Allowance] = Recent(_TURNS_KEPT)
+        self._by_turn: Recent[tuple[str, str, str], _Count] = Recent(_TURNS_KEPT)
+        self._lock = threading.Lock()
 
-    def of(self, audience: Audience) -> Allowance:
+    def take(self, audience: Audience) -> bool:
+        """Count one call. False if this audience's turn has used all of its calls."""
         key, now = (audience.channel, audience.thread_ts, audience.turn), time.time()
-        allowance = self._by_turn.get(key)
-        if allowance is None or (not audience.turn and now - allowance.started > _SECONDS_WITHOUT_TURN):
-            allowance = Allowance(self._calls_per_turn, PAGES_PER_TURN, now)
-        self._by_turn[key] = allowance
-        return allowance
+        with self._lock:
+            count = self._by_turn.use(key)
+            if count is None or (not audience.turn and now - count.started > _SECONDS_WITHOUT_TURN):
+                count = self._by_turn[key] = _Count(now)
+            count.calls += 1
+            return count.calls <= self._calls_per_turn

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from ...formats.excerpts import quoted_size
 from ...formats.frame import Frame
+from ...formats.mentions import ToldIds
 from ...formats.quoting import label
 from ...formats.times import Clock
-from ...model import Gap, LeftOut, Passage, Side, Span
+from ...model import LeftOut, Passage, Side, Span
 from ...model.result import ThreadContext
 from ...payload import Node, parse_ts
 from ...select.budget import fit
@@ -15,7 +16,6 @@ from ...select.draft import Draft
 from ...select.selection import gap_of
 from ...slack.base import History, Query
 from ..gather import Read
-from .allowance import Allowance
 from .file import read_file
 from .long_text import part_of
 from .schema import Call
@@ -32,14 +32,11 @@ class Answer:
     read: Read
     frame: Frame
     call: Call
-    allowance: Allowance
 
     async def context(self) -> ThreadContext:
         if self.call.ref.file:
             return await read_file(self.read, self.frame, self.call)
-        # A model may make several calls at once. Each must know how many pages the others have left it.
-        async with self.allowance.lock:
-            return await self._messages()
+        return await self._messages()
 
     @property
     def _is_about_one_message(self) -> bool:
@@ -51,14 +48,11 @@ class Answer:
         return "oldest" if self.call.span.oldest else "newest"
 
     async def _history(self) -> History:
-        call, allowance = self.call, self.allowance
-        if allowance.pages <= 0:
-            failure = "this turn has read all the pages that it may. Answer with what you have"
-            return History(call.ref, gaps=(Gap("refused", 0, failure=failure),))
+        call = self.call
         # Slack may page from the newest end, and the messages just after a time are then the last to come.
         is_walk = bool(call.search or call.span.oldest)
-        pages = min(_PAGES_TO_WALK if is_walk else _PAGES_TO_SCROLL, allowance.pages)
-        query = Query(call.ref, (call.span,), self._side, max_calls=pages)
+        pages = _PAGES_TO_WALK if is_walk else _PAGES_TO_SCROLL
+        query = Query(call.ref, (call.span,), self._side, max_calls=pages, priority="tool")
         if call.search:
             query = replace(query, enough=_EVERYTHING, spare_calls=0)
         elif not call.ref.root_ts:
@@ -66,7 +60,6 @@ class Answer:
         history = await (
             self.read.history_around(call.ref) if self._is_about_one_message else self.read.history(query)
         )
-        allowance.pages -= history.calls
         if call.span != Span():
             # A thread says how many replies it has in all, and not how many lie in a span.
             history = replace(history, gaps=tuple(replace(gap, count=0) for gap in history.gaps))
@@ -85,9 +78,7 @@ class Answer:
             frame = replace(frame, notes=replace(frame.notes, search=label(call.search, 200)))
         roster = await self.read.roster(me, history.with_root)
         linked_ts = call.ref.ts if self._is_about_one_message else ""
-        passage = Passage(
-            "thread" if history.ref.thread_ts else "channel", history.ref, is_timed=True, linked_ts=linked_ts
-        )
+        passage = Passage("thread" if history.ref.thread_ts else "channel", history.ref, linked_ts=linked_ts)
         draft = await asyncio.to_thread(Draft.of_history, passage, history, roster, settings)
         if call.search or call.span != Span():
             draft = replace(draft, leads=(), side=self._side, search=call.search)
@@ -113,6 +104,7 @@ class Answer:
         last_lines = [summary, *(gap.note for gap in left_out)]
         room = frame.room(settings.max_chars, bool(roster.untrusted)) - len("\n".join(last_lines)) - 1
         fitted = await asyncio.to_thread(fit, draft, room, frame.size)
+        (fitted,) = ToldIds().passages([fitted])
         text, gaps, _ = frame.write([fitted], *last_lines)
         return ThreadContext.of(
             text or frame.wrap("[There are no messages there.]"), [fitted], gaps + left_out
