@@ -2,7 +2,9 @@
 
 import json
 import os
+import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,9 +15,10 @@ from slack_context.hermes.rehearsal.gateway import offline_environment
 from slack_context.hermes.rehearsal.server import certificate
 from slack_context.hermes.rehearsal.slack import BOT_TOKEN
 from slack_context.hermes.setup import plugin
+from slack_context.hermes.setup.locate import Installation
 
 from ..support.commands import doctor, run
-from ..support.releases import release
+from ..support.releases import checkout, git, release
 
 
 def snapshot(*folders):
@@ -111,6 +114,33 @@ def test_it_changes_nothing_and_sees_a_gateway_that_started_before_the_install(n
     assert found["gateway"]["remedy"] == checks.RESTART
     assert "own_replies must be one of" in found["settings"]["detail"]
     assert checks._running_gateway(gateway.home) == (None, {})
+
+
+@pytest.mark.slow
+def test_it_runs_none_of_the_steps_that_follow_an_update_in_a_checkout(tmp_path):
+    hermes, home, tools = (
+        checkout(release("0.22"), tmp_path / "hermes-agent"),
+        tmp_path / "home",
+        tmp_path / "pm",
+    )
+    # With a Python of its own on record, Hermes writes a launcher into a checkout that is new to its home.
+    tools.mkdir()
+    (tools / "facts.json").write_text(json.dumps({"schema": 1, "packages": {"python": {"entry": "python"}}}))
+    (tools / "python").symlink_to(hermes.root / "venv", target_is_directory=True)
+    stamp = {"baseVersion": hermes.version, "updateMechanism": "self", "runtimeDir": str(tools)}
+    (hermes.root / "install-stamp.json").write_text(json.dumps(stamp))
+    git(hermes.root, "init")
+    git(hermes.root, "commit", "--allow-empty", "-m", "Release")
+    plugin.install(hermes, home)
+    before = snapshot(tmp_path)
+    status, _ = doctor(hermes, home)
+    assert (status, snapshot(tmp_path)) == (0, before)
+
+
+def test_it_does_not_start_a_hermes_that_would_finish_an_interrupted_update(tmp_path):
+    (tmp_path / ".update-incomplete").touch()
+    (check,) = checks._rehearse(Installation(tmp_path, Path(sys.executable)), None)
+    assert (check.status, check.remedy) == ("fail", "hermes update")
 
 
 def test_the_rehearsals_certificate_meets_apples_requirements():

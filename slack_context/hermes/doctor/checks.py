@@ -51,6 +51,13 @@ SCOPES = {
     "im:read": "the access check in direct messages",
     "mpim:read": "the access check in group messages",
 }
+# While one of these files exists, merely importing Hermes repairs its installation.
+_UNFINISHED_UPDATE = (
+    ".update-incomplete",
+    ".lazy-refresh-incomplete",
+    ".hermes-update-zip-swap",
+    ".git/hermes-update-pull",
+)
 _STYLES = {"ok": ("ok  ", "green"), "warn": ("warn", "yellow"), "fail": ("FAIL", "red")}
 
 
@@ -129,6 +136,9 @@ def _rehearse(hermes: Installation, plugin_folder: Path | None) -> Generator[Che
     """Returns the rehearsed gateway's beacon: empty if the graft did not load, None if Hermes did not run."""
     if hermes.python is None:
         yield Check("rehearsal", "fail", "Hermes's Python was not found", "put the hermes command on PATH")
+        return None
+    if any((hermes.root / marker).exists() for marker in _UNFINISHED_UPDATE):
+        yield Check("rehearsal", "fail", "an update of Hermes is unfinished", "hermes update")
         return None
     scratch = tempfile.TemporaryDirectory(prefix="slack-context-", ignore_cleanup_errors=True)
     with scratch, FakeSlack() as slack, FakeModel() as model:

@@ -57,8 +57,8 @@ class Gateway:
     slack: FakeSlack
     model: FakeModel
     variables: dict[str, str] = field(default_factory=dict)
-    entry: tuple[str, ...] = ("-c", "from gateway.run import main; main()")
-    """Hermes's own command would also look at the machine's service manager."""
+    entry: tuple[str, ...] = ("-c", "import asyncio, gateway.run; asyncio.run(gateway.run.start_gateway())")
+    """Hermes's own entry points would also run the steps that follow an update, on the real installation."""
 
     @property
     def home(self) -> Path:
