@@ -80,8 +80,10 @@ class Delivery:
         if not event.channel_context:
             return failure
         # Our text only says that the read failed, unless it also holds a forward's files.
-        text = join("\n\n", event.channel_context, failure.text if failure.files else "")
-        return replace(failure, outcome="stock", text=text)
+        if failure.files:
+            return replace(failure, outcome="stock", text=join("\n\n", event.channel_context, failure.text))
+        # The cursor would record a frame that the agent never got.
+        return replace(failure, outcome="stock", text=event.channel_context, cursor=None)
 
 
 def log_delivery(arrival: Arrival, briefing: Briefing) -> None:

@@ -5,6 +5,8 @@ import functools
 import inspect
 from typing import Any
 
+from ...formats.frame import RULE
+from ...formats.quoting import FRAME_END, FRAME_START, quote
 from . import events, seams
 from .references import escape_references
 from .storage import remember
@@ -32,10 +34,21 @@ class StockHistory:
             return await original(*args, **kwargs)
         # The root's images come from the history's cache, so that method finds none without our help.
         returns_text = inspect.signature(original).return_annotation in (str, "str")
-        result = "" if self.is_deferred and returns_text else await original(**kwargs)
+        result = "" if self.is_deferred and returns_text else await self._fetch(seam, **kwargs)
         key = (seam, kwargs["channel_id"], kwargs["thread_ts"], kwargs.get("current_ts", ""))
         remember(self._calls, key, (kwargs, result), limit=1_000)
         return result
+
+    async def _fetch(self, seam: seams.Seam, **arguments: Any) -> Any:
+        """Call Hermes's method. Its text is other people's words, so that comes back cleaned and quoted."""
+        result = await self._originals[seam](**arguments)
+        if not (result and isinstance(result, str)):
+            return result
+        if seam is seams.STOCK_PARENT:
+            # Hermes puts this in the middle of a line.
+            return escape_references(f"\n{quote(result)}\n")
+        history = quote(result.strip().removesuffix(FRAME_END).strip())
+        return escape_references(f"{FRAME_START}. {RULE}]\n{history}\n{FRAME_END}\n\n")
 
     def _call(self, seam: seams.Seam, event: Any) -> tuple[dict[str, Any], Any]:
         ts = event.message_id if seam is seams.STOCK_HISTORY else ""
@@ -67,8 +80,8 @@ class StockHistory:
         }
         if starts_empty and not arguments:
             arguments = {**thread, "current_ts": event.message_id}
-        if arguments and not event.channel_context and (fetch := self._originals.get(seams.STOCK_HISTORY)):
-            event.channel_context = (await fetch(**arguments) or "").strip()
+        if arguments and not event.channel_context and seams.STOCK_HISTORY in self._originals:
+            event.channel_context = (await self._fetch(seams.STOCK_HISTORY, **arguments) or "").strip()
             is_whole_thread = not arguments.get("force_refresh")
             if is_whole_thread and (collect := self._originals.get(seams.STOCK_IMAGES)):
                 paths, mime_types = await collect(**thread)
@@ -76,5 +89,4 @@ class StockHistory:
         event.channel_context = escape_references(event.channel_context or "") or None
         arguments, _ = self._call(seams.STOCK_PARENT, event)
         if arguments:
-            root = event.reply_to_text or await self._originals[seams.STOCK_PARENT](**arguments)
-            event.reply_to_text = escape_references(root or "") or None
+            event.reply_to_text = event.reply_to_text or await self._fetch(seams.STOCK_PARENT, **arguments)
