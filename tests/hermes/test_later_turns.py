@@ -97,9 +97,13 @@ def test_a_retried_turn_is_not_told_twice(gateway, thread):
     gateway.slack.post(*thread, app("Rolled back to v3"))
     gateway.ask(*thread, "and now?")
     earlier = len(gateway.model.prompts)
+    gateway.model.script.append(("slack_read", {"target": gateway.slack.thread(said("elsewhere"))[0]}))
     gateway.command(*thread, "retry")
-    prompt = gateway.prompt_with("and now?", earlier)
+    prompt = gateway.wait_for(
+        lambda: next((p for p in gateway.model.prompts[earlier:] if p.results), None), "it"
+    )
     assert prompt.conversation.count("Rolled back to v3") == prompt.conversation.count(METRIC) == 1
+    assert "> elsewhere" in prompt.result_texts[0]
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)], ids=["in order", "overtaken"])

@@ -105,7 +105,7 @@ import json, model_tools
 from hermes_cli.config import load_config
 from hermes_cli.tools_config import PLATFORMS, _get_platform_tools
 from slack_context import Media
-from slack_context.hermes import seams, tool
+from slack_context.hermes.gateway import seams, tool
 from slack_context.hermes.rehearsal.slack import png
 from toolsets import resolve_toolset
 

@@ -36,7 +36,7 @@ RELEASES = {
     ),
 }
 SIMULATION = "0.22-rebuilt"
-"""0.22, changed to store and rebuild its events as its successor does."""
+"""0.22, changed to store and rebuild its events as its successor does, on that one's only Python, 3.14."""
 CACHE = Path(os.environ.get("SLACK_CONTEXT_TEST_CACHE") or Path.home() / ".cache" / "slack-context-tests")
 _NOT_SOURCE = {".git", ".env", "venv", ".venv", "node_modules", "slack_context", "tests", "website"}
 
@@ -55,22 +55,30 @@ def python_in(venv):
 
 def release(version):
     """The release, installed and never changed."""
-    if version == SIMULATION:
-        real = release("0.22")
-        return Simulated(real.root, real.python)
-    name, exact, checksum = RELEASES[version]
-    venv = CACHE / f"{name}-{exact}"
+    is_simulated = version == SIMULATION
+    name, exact, checksum = RELEASES["0.22" if is_simulated else version]
+    venv = CACHE / f"{name}-{exact}{'-on-3.14' * is_simulated}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / f"{version}.lock"):
         if not ((venv / "ready").exists() and python_in(venv).exists()):
-            uv("venv", "--clear", "--python", sys.executable if sys.version_info < (3, 14) else "3.13", venv)
+            usual = sys.executable if sys.version_info < (3, 14) else "3.13"
+            uv("venv", "--clear", "--python", python_3_14() if is_simulated else usual, venv)
             (venv / "pin.txt").write_text(f"{name}=={exact} --hash=sha256:{checksum}\n")
             install = ["pip", "install", "--python", venv, "--only-binary", ":all:"]
             uv(*install, "--no-deps", "--require-hashes", "-r", venv / "pin.txt")
             uv(*install, "--compile-bytecode", f"{name}[slack]=={exact}")
             (venv / "ready").touch()
     packages = next(venv.glob("**/site-packages"))
-    return Installation(packages, python_in(venv))
+    return (Simulated if is_simulated else Installation)(packages, python_in(venv))
+
+
+def python_3_14():
+    """conda-forge's build if micromamba can get it. Otherwise uv finds or downloads one."""
+    folder = CACHE / "python-3.14"
+    create = ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", "python=3.14"]
+    if shutil.which("micromamba") and subprocess.run(create).returncode == 0:
+        return folder
+    return "3.14"
 
 
 def checkout(hermes, destination):

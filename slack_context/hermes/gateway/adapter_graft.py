@@ -192,10 +192,14 @@ class Graft:
         """By now the sender is authorised, commands are dispatched, and any reset has happened."""
         event, history = kwargs["event"], kwargs.get("history")
         self.mark_posts(event)
+        retry = None
         if not events.message_id(event):
-            return await original(*args, **kwargs)
+            with log_errors("find a retried message"):
+                retry = self._arrivals.find_retry(event)
+            if not retry:
+                return await original(*args, **kwargs)
         try:
-            arrival = self._arrivals.find(event) or await self._add_unannounced(event)
+            arrival = retry or self._arrivals.find(event) or await self._add_unannounced(event)
             self._arrivals.remove(arrival)
             others = askers.unanswered(self._arrivals.beside(arrival), event.text, history or [])
             askers.begin_turn(self._hermes, arrival, others)

@@ -27,6 +27,14 @@ class Arrivals:
         ids = message_id(event)
         return self._waiting.get(ids) if ids else None
 
+    def find_retry(self, event: Any) -> Arrival | None:
+        """The `/retry` that `event` was made for. After 0.22 that event holds no id of any message."""
+        if getattr(event, "internal", False) or getattr(event, "raw_message", None):
+            return None
+        key, sender = self.ledger_key(event.source, event.source.thread_id), event.source.user_id
+        retries = [each for each in self._waiting.values() if each.command == "retry"]
+        return next((r for r in reversed(retries) if (r.ledger_key, r.source.user_id) == (key, sender)), None)
+
     def beside(self, arrival: Arrival) -> list[Arrival]:
         """The others that wait in the same thread."""
         return [o for o in self._waiting.values() if o.ledger_key == arrival.ledger_key and o is not arrival]

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -122,9 +123,7 @@ class Hermes:
     def client(self, source: Any) -> Any:
         """The Slack client of the workspace that `source` belongs to."""
         get_client, team = self.find(CLIENT), team_of(source)
-        if team and "team_id" in inspect.signature(get_client).parameters:
-            return get_client(source.chat_id, team_id=team)
-        return get_client(source.chat_id)
+        return get_client(source.chat_id, **_accepted(get_client, team_id=team))
 
     def authorises(self, source: Any, user_id: str | None = None) -> bool:
         """Whether Hermes would answer the sender of `source`, or `user_id` in their place."""
@@ -132,7 +131,9 @@ class Hermes:
             source = replace(source, user_id=user_id, user_name=None, is_bot=False)
         verdict = None
         if (check := self.find(SENDER_CHECK)) and not source.is_bot:
-            verdict = check(source.user_id, source.chat_type, source.chat_id)
+            # A route can be bound to one thread, with an allow-list of its own.
+            options = _accepted(check, thread_id=source.thread_id)
+            verdict = check(source.user_id, source.chat_type, source.chat_id, **options)
         if verdict is None and (check := self.find(USER_CHECK)):
             verdict = check(source)
         return bool(verdict)
@@ -143,8 +144,7 @@ class Hermes:
         if decide is None:
             return True
         # From 0.18, a session can have a model of its own.
-        options = {"source": source} if "source" in inspect.signature(decide).parameters else {}
-        return bool(decide(**options) != "text")
+        return bool(decide(**_accepted(decide, source=source)) != "text")
 
     def session(self, source: Any) -> Any:
         """The store's entry, found without the reset that `get_or_create_session` performs."""
@@ -176,10 +176,14 @@ class Hermes:
             if (database.get_session(parent) or {}).get("end_reason") != "compression":
                 break
             ids.append(parent)
-        keeps_inactive = "include_inactive" in inspect.signature(database.get_messages).parameters
-        options = {"include_inactive": True} if keeps_inactive else {}
+        options = _accepted(database.get_messages, include_inactive=True)
         rows = [row for known in ids for row in database.get_messages(known, **options)]
         return ids, [row for row in rows if row.get("active", 1) or row.get("compacted")]
+
+
+def _accepted(function: Callable[..., Any], **options: Any) -> dict[str, Any]:
+    """Those of `options` that this release's `function` takes."""
+    return {name: value for name, value in options.items() if name in inspect.signature(function).parameters}
 
 
 @functools.cache
