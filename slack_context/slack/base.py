@@ -1,15 +1,17 @@
 """What a reader needs from a source. Every `deadline` is a time on the event loop's clock."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from ..model import Gap, Side, Span
 from ..model.refs import Ref
 from ..payload import Node
 from .pacing import Priority
 from .people import Identity, Profile
+
+if TYPE_CHECKING:
+    import asyncio
 
 SIGN_IN = "Slack sent its sign-in page: the bot needs the files:read scope, and access to this file"
 
@@ -70,6 +72,8 @@ class History:
     """No message in these is missing."""
     gaps: tuple[Gap, ...] = ()
     calls: int = 0
+    error_code: str = ""
+    """Slack's name for the failure that ended the read, such as `thread_not_found`."""
 
     @property
     def with_root(self) -> tuple[Node, ...]:

@@ -7,7 +7,7 @@ the newest page to begin, going by the pace of the messages that it has seen.
 
 import asyncio
 import contextlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..model import END_OF_TIME, Gap, Side, Span
 from ..model.refs import Ref
@@ -76,7 +76,7 @@ class Pager:
         try:
             await (self._read_newest() if self._query.side == "newest" else self._read_oldest())
         except SlackError as error:
-            return self._history(str(error))
+            return replace(self._history(str(error)), error_code=error.code)
         return self._history("")
 
     async def read_one_page(self) -> History:

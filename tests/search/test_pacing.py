@@ -10,7 +10,7 @@ from slack_context.slack import pacing
 from slack_context.slack.base import Query
 from slack_context.slack.live import SlackSource
 
-from ..support.fakes import LocalClient, Paging, Slack, rate_limit
+from ..support.fakes import Paging, Slack, rate_limit
 from ..support.messages import said
 
 REPLIES = "conversations.replies"
@@ -18,8 +18,8 @@ REPLIES = "conversations.replies"
 
 @pytest.fixture
 async def source():
-    source = SlackSource(LocalClient(Slack()))
-    source.slack = source.api.client.slack
+    source = SlackSource(Slack())
+    source.slack = source.api.client
     yield source
     await source.aclose()
 

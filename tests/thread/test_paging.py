@@ -8,7 +8,7 @@ import pytest
 
 from slack_context import Audience, Settings, ThreadReader, read_thread
 
-from ..support.fakes import PAGINGS, LocalClient, Paging, error, rate_limit
+from ..support.fakes import PAGINGS, Paging, error, rate_limit
 from ..support.messages import TOMAS, alarm, said
 
 REPLIES = "conversations.replies"
@@ -242,7 +242,7 @@ async def test_a_page_of_unknown_direction_hides_nothing(follow, monkeypatch, ne
         monkeypatch.setattr(slack, "replies", lambda params: replies(params) | {"response_metadata": {}})
     context = await session.read(trigger=trigger)
     slack.paging, slack.faults[REPLIES], found = Paging(newest_first), [], set(numbers(context))
-    async with ThreadReader(LocalClient(slack)) as reader:
+    async with ThreadReader(slack) as reader:
         for gap in context.left_out:
             found.update(
                 numbers(
