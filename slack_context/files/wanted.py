@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..formats.excerpts import Excerptable
 from ..formats.quoting import label
-from ..model import Media
+from ..model.files import Media, ThreadFile
 from ..model.refs import Ref
 from ..payload import Node, digest, nodes, string
 from ..render.files import file_kind, file_label
@@ -13,6 +13,8 @@ from ..settings import Settings
 
 _VISION_TYPES = {"image/png", "image/jpeg", "image/gif", "image/webp", "image/jpg", "image/*"}
 _NOT_FETCHED = ("audio", "video", "voice clip")
+# Beyond its name and path, a file's line takes about this much.
+_FILE_LINE = 60
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,17 @@ class FileOutcome:
     content: Excerptable | None = None
     problem: str = ""
     worth_retrying: bool = False
+
+    @property
+    def size(self) -> int:
+        """About how much room its lines take, without its content."""
+        paths = sum(len(media.path or "") + len(media.label) for media in self.media)
+        return _FILE_LINE + (paths or len(self.name) + len(self.problem))
+
+    def shown(self, limit: int) -> ThreadFile:
+        """With its content cut to `limit`."""
+        text, cut = self.content.within(limit) if self.content else ("", 0)
+        return ThreadFile(self.wanted.id, self.name, self.media, text, cut, self.problem, is_fetchable=True)
 
 
 def attached_ids(outcomes: Iterable[FileOutcome]) -> set[str]:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ..model import Gap, LeftOut, Passage, Reaction, ThreadMessage
 from ..payload import mapping, parse_ts
 from ..render.markdown import join, lines
-from .notes import Notes, attached
+from .files import file_lines
+from .notes import Notes
 from .quoting import FRAME_END, FRAME_START, label, quote
 from .times import Clock
 
@@ -98,9 +99,7 @@ class Frame:
         if message.cut:
             yield self.notes.cut_message(message)
         for file in message.files:
-            yield from (attached(media, is_inlined=bool(file.text)) for media in file.media)
-            yield quote(file.text)
-            yield self.notes.lost_of_file(file, message) or ""
+            yield from file_lines(file, self.notes, self.notes.address(message.ref.channel, message.ts))
         if message.unlisted_files:
             yield self.notes.unlisted_files(message)
         if reactions:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..model import END_OF_TIME, Gap, LeftOut, Media, Passage, Reason, ThreadFile, ThreadMessage
+from ..model import END_OF_TIME, Gap, LeftOut, Passage, Reason, ThreadMessage
 from ..model.refs import Ref
 from ..payload import format_ts
 
@@ -62,20 +62,6 @@ class Notes:
         return self.left_out(
             "file", message.unlisted_files, words, target=self.address(message.ref.channel, message.ts)
         )
-
-    def lost_of_file(self, file: ThreadFile, message: ThreadMessage) -> LeftOut | None:
-        target = file.id or self.address(message.ref.channel, message.ts)
-        if file.problem:
-            return self.left_out("file", 1, f"not attached: {file.name}: {file.problem}", target=target)
-        if file.cut:
-            return self.left_out("cut", file.cut, f"{file.cut:,} characters of the file cut", target=target)
-        return None
-
-
-def attached(media: Media, *, is_inlined: bool = False) -> str:
-    place = f", saved at {media.path}" if media.path else ""
-    kind = "image" if media.is_image else "file"
-    return f"[attached {kind}: {media.label}{place}{', which reads:' if is_inlined else ''}]"
 
 
 def _words(gap: Gap, passage: Passage) -> str:

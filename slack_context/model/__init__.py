@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 from ..payload import author_id, string
+from .files import Media as Media
+from .files import ThreadFile as ThreadFile
 from .refs import Ref
 
 END_OF_TIME = 9_999_999_999_000_000
@@ -62,43 +64,6 @@ class Audience:
         return cls(
             string(event.get("channel")), [user] if user else [], string(event.get("thread_ts")) or ts, ts
         )
-
-
-@dataclass(frozen=True)
-class Media:
-    """A downloaded file, or one strip of a tall image. `path` is set if the reader has a `save`."""
-
-    name: str
-    mime_type: str
-    data: bytes = field(repr=False)
-    message_ts: str
-    path: str | None = None
-    label: str = ""
-    """What the text calls it. No two in one result are the same."""
-    is_text: bool = False
-    """True if its content is given in the text."""
-    pages: int = 0
-    """For a PDF that opens without a password."""
-
-    @property
-    def is_image(self) -> bool:
-        return self.mime_type.startswith("image/")
-
-
-@dataclass(frozen=True)
-class ThreadFile:
-    """A file of a message, and what became of it."""
-
-    id: str
-    """Empty for an image that is hosted outside Slack."""
-    name: str
-    media: tuple[Media, ...] = ()
-    text: str = ""
-    """As much of its content as was shown."""
-    cut: int = 0
-    """How many characters of its content were not shown."""
-    problem: str = ""
-    """Why it was not attached."""
 
 
 @dataclass(frozen=True)

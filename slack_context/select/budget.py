@@ -20,8 +20,6 @@ from .posts import Post, size_of
 from .reactions import reactions_to_tell
 
 _SHORTEST_CUT = 80
-# Beyond its name and path, a file's line takes about this much.
-_FILE_LINE = 60
 
 
 def fit_together(drafts: Sequence[Draft], size: Callable[[Passage], int], room: int) -> list[Passage]:
@@ -143,17 +141,10 @@ def _message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
 def _files(outcomes: Sequence[FileOutcome], room: int, settings: Settings) -> tuple[ThreadFile, ...]:
     listed = []
     for outcome in sorted(outcomes, key=lambda outcome: not outcome.media):
-        paths = sum(len(media.path or "") + len(media.label) for media in outcome.media)
-        cost = _FILE_LINE + (paths or len(outcome.name) + len(outcome.problem))
-        if cost > room:
+        if outcome.size > room:
             break
         listed.append(outcome)
-        room -= cost
+        room -= outcome.size
     with_text = sum(outcome.content is not None for outcome in listed)
     limit = min(room // max(with_text, 1), settings.max_inline_chars)
-    return tuple(
-        ThreadFile(
-            o.wanted.id, o.name, o.media, *(o.content.within(limit) if o.content else ("", 0)), o.problem
-        )
-        for o in listed
-    )
+    return tuple(outcome.shown(limit) for outcome in listed)

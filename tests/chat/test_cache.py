@@ -2,7 +2,7 @@
 
 from slack_context import Audience, Settings, ThreadReader
 from slack_context.hermes.rehearsal.slack import ASKER, png
-from slack_context.slack.memory import MemorySource
+from slack_context.testing import Workspace
 
 from ..support.messages import TOMAS, app, said
 
@@ -40,15 +40,16 @@ async def test_a_graph_is_fetched_again_for_a_new_post_and_for_an_edit():
     graph = app(
         "cpu", blocks=[{"type": "image", "image_url": url, "alt_text": "graph"}], ts="1773300000.000100"
     )
-    messages, files = [graph], {url: png(1)}
-    reader = ThreadReader(MemorySource({"C1": messages}, files=files))
+    slack = Workspace()
+    graph, slack.files[url] = slack.post("C1", None, graph), png(1)
+    reader = ThreadReader(slack)
 
     async def pixels():
         return [media.data for media in (await reader.read_chat("C1", graph["ts"])).media]
 
     assert await pixels() == [png(1)]
-    files[url] = png(2)
-    messages.append(graph | {"ts": "1773300060.000100", "thread_ts": graph["ts"]})
+    slack.files[url] = png(2)
+    slack.post("C1", graph["ts"], graph | {"ts": "1773300060.000100"})
     assert await pixels() == [png(1), png(2)]
     graph["text"] = "cpu is back to normal"
     assert await pixels() == [png(2), png(2)]

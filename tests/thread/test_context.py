@@ -15,8 +15,6 @@ from slack_sdk import WebClient
 from slack_context import Ref, Settings, ThreadReader, read_thread
 from slack_context.formats.quoting import quote
 from slack_context.slack.api import MAX_CONCURRENT_CALLS
-from slack_context.slack.memory import MemorySource
-from slack_context.slack.people import Identity
 
 from ..support.fakes import error
 from ..support.frames import headings
@@ -298,14 +296,6 @@ async def test_an_organisation_wide_token_names_the_workspace_for_an_app(local):
     async with ThreadReader(local, team_id="T0BRANCH001") as reader:
         await reader.read(*local.slack.thread({"bot_id": "B0NAMELESS1", "text": "merged"}))
     assert local.slack.count("bots.info", team_id="T0BRANCH001") == 1
-
-
-async def test_a_source_in_memory_gives_the_same_frame_as_slack(local):
-    thread = local.slack.thread(alarm(), said("rolling back", TOMAS), ours("an answer"), app("done"))
-    source = MemorySource(
-        {thread[0]: local.slack.threads[thread]}, local.slack.names, me=Identity("U0HERMES001")
-    )
-    assert (await read_thread(source, *thread)).text == (await read_thread(local, *thread)).text
 
 
 async def test_each_message_has_its_minute_unless_that_was_the_last_one_stated(local):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from slack_context import Audience, Settings, ThreadReader
 from slack_context.formats.excerpts import Excerptable
 from slack_context.formats.quoting import FRAME_END, FRAME_START, quote, visible
-from slack_context.slack.memory import MemorySource
+from slack_context.testing import Workspace
 
 from ..support.frames import link_to
 from ..support.messages import app, forward, said
@@ -47,9 +47,10 @@ async def by_every_way_in(message, attack):
     """As history, nearby, through a link, and from the tool."""
     question = said("?", ts="1773300999.000000")
     message = {**message, "ts": "1773300793.100481"}
-    source = MemorySource(
-        {"C1": [message, question]}, {"U1": attack}, {URL: (attack + " plain words" * 9).encode("utf-8-sig")}
-    )
+    source = Workspace()
+    source.names["U1"], source.files[URL] = attack, (attack + " plain words" * 9).encode("utf-8-sig")
+    for each in (message, question):
+        source.post("C1", None, each)
     linking = {**question, "text": link_to("C1", message), "blocks": None}
     async with (
         ThreadReader(source) as reader,

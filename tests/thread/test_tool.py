@@ -9,7 +9,7 @@ import pytest
 
 from slack_context import Audience, Settings, ThreadReader, anthropic_tool, openai_tool, responses_tool
 from slack_context.hermes.rehearsal.slack import png
-from slack_context.slack.memory import MemorySource
+from slack_context.testing import Workspace
 
 from ..support.fakes import Paging
 from ..support.frames import texts
@@ -217,7 +217,10 @@ async def test_graphs_over_the_limit_come_with_their_message():
         ts=f"{NINE}.000100",
         blocks=[{"type": "image", "image_url": url, "alt_text": "graph"} for url in urls],
     )
-    async with ThreadReader(MemorySource({"C1": [alert]}, files=dict.fromkeys(urls, png()))) as reader:
+    slack = Workspace()
+    slack.post("C1", None, alert)
+    slack.files |= dict.fromkeys(urls, png())
+    async with ThreadReader(slack) as reader:
         gap = (await reader.read("C1", alert["ts"])).left_out[0]
         assert len((await caller(reader, ("C1", alert["ts"]))(**gap.fetch)).media) == 6
 

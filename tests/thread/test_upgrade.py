@@ -7,7 +7,7 @@ import pytest
 
 from slack_context import ThreadReader
 
-from ..support.fakes import LocalClient, rate_limit
+from ..support.fakes import rate_limit
 from ..support.frames import shown
 from ..support.messages import TOMAS, ours, said
 
@@ -35,7 +35,7 @@ async def test_only_what_is_new_arrives(released, name, can_check_edits):
     session.slack.faults["conversations.replies"] = [None, None if can_check_edits else rate_limit(0)]
     assert shown(await session.read()) == [("new", "after the upgrade")]
     assert session.cursor["format"] == 2
-    session.reader = ThreadReader(LocalClient(session.slack))
+    session.reader = ThreadReader(session.slack)
     assert (await session.read()).text == ""
     assert session.cursor["format_1"] == []
 

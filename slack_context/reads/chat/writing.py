@@ -138,7 +138,7 @@ class Writer:
     def _quote_later(self, place: int, message: ThreadMessage) -> None:
         self._run.append((place, message))
         # The frame ends here, so that the message's images and PDFs come right after it.
-        if any(not media.is_text for file in message.files for media in file.media):
+        if any(media.pages or not media.is_text for file in message.files for media in file.media):
             self._end_run()
 
     def _end_run(self, asked_at: int = 0) -> None:

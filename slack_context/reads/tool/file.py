@@ -3,8 +3,8 @@
 import asyncio
 
 from ...files.wanted import WantedFile
+from ...formats.files import attached
 from ...formats.frame import Frame
-from ...formats.notes import attached
 from ...formats.quoting import quote
 from ...model import LeftOut
 from ...model.result import ThreadContext
