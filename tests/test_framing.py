@@ -8,7 +8,7 @@ import pytest
 
 from slack_context import Settings, frame_messages, read_thread
 from slack_context.data import alarm_thread
-from slack_context.slack.memory import MemorySource
+from slack_context.testing import Workspace
 
 from .support.commands import run
 from .support.exports import message, ts
@@ -22,9 +22,14 @@ async def test_it_gives_what_a_read_of_the_same_thread_gives(size):
     thread += [message(n, "down", thread=1, user=None, bot_id="B1", username="aws") for n in range(3, 7)]
     thread += [message(n * 60, f"reply {n} " * 9, thread=1, user="U2") for n in range(1, size)]
     settings = Settings(max_chars=3_000)
-    read = await read_thread(MemorySource({"C1": thread}, NAMES), "C1", ts(1), settings=settings)
+    slack = Workspace()
+    slack.names |= NAMES
+    slack.threads["C1", ts(1)] = thread
+    read = await read_thread(slack, "C1", ts(1), settings=settings)
     framed = frame_messages(thread[::-1], names=NAMES, settings=settings, channel="C1")
-    assert (framed.text, framed.messages, framed.left_out) == (read.text, read.messages, read.left_out)
+    assert (framed.text, framed.left_out) == (read.text, read.left_out)
+    # Slack adds the count of replies to the root.
+    assert framed.messages[1:] == read.messages[1:]
     assert "mira (U3)" in framed.text
     assert bool(framed.left_out) == (size == 300)
 
