@@ -1,6 +1,8 @@
 """What is sent to each provider, through its own package, and under its own types."""
 
 import base64
+import os
+import shutil
 import subprocess
 import sys
 
@@ -138,7 +140,7 @@ def use(claude: anthropic.Anthropic, gpt: openai.OpenAI, chat: Chat, result: Thr
 
 
 @pytest.mark.slow
-async def test_the_results_and_the_examples_have_the_providers_types(results, tmp_path):
+async def test_the_results_the_adapters_and_the_examples_have_the_providers_types(results, tmp_path):
     chat, result = results
     # The values themselves are checked too, as the methods only claim their types.
     values = {
@@ -158,10 +160,23 @@ async def test_the_results_and_the_examples_have_the_providers_types(results, tm
     assert len(result.media) == 2
     program = PROGRAM + "".join(f"sent_{kind}: list[{kind}] = {value!r}\n" for kind, value in values.items())
     (tmp_path / "program.py").write_text(program)
-    examples = sorted((REPOSITORY / "examples").glob("*.py"))
+    # One run checks all that needs the real packages' types, as reading those is what takes the time.
+    shutil.copy(REPOSITORY / "tests" / "frameworks" / "agents.py", tmp_path / "in_each_framework.py")
+    programs = ["program.py", "in_each_framework.py", *sorted((REPOSITORY / "examples").glob("*.py"))]
+    adapters = sorted((REPOSITORY / "slack_context" / "frameworks").glob("*.py"))
     checked = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", *BOLT_IS_UNTYPED, "program.py", *examples],
+        [
+            sys.executable,
+            "-m",
+            "mypy",
+            "--strict",
+            *BOLT_IS_UNTYPED,
+            "--explicit-package-bases",
+            *programs,
+            *adapters,
+        ],
         cwd=tmp_path,
+        env=os.environ | {"MYPYPATH": str(REPOSITORY)},
         capture_output=True,
         text=True,
     )

@@ -160,10 +160,6 @@ class Slack(FakeSlack):
         }
 
 
-def LocalClient(slack):
-    return slack
-
-
 TOO_LONG = "prompt is too long: 250000 tokens > 200000 maximum"
 
 

@@ -1,0 +1,1 @@
+"""One module for each agent framework. Only that module imports it."""
