@@ -13,23 +13,19 @@ from .mirrors import is_stand_in, text_not_in
 from .mrkdwn import mrkdwn, unescape
 from .unknown import render_unknown
 
-# Most alerts use an attachment only to put a coloured bar beside blocks. These are all of its keys.
-_BLOCKS_ALONE = frozenset({"id", "color", "fallback", "blocks"})
 # No time in seconds is this large before the year 5000.
 _MIN_MILLISECONDS = 10**11
 
 
 def render_attachment(attachment: Node, context: RenderContext, shown_above: str) -> str:
     """`shown_above` is the message's body, whose addresses a preview need not repeat."""
-    content = context.render(attachment.get("blocks")) if _BLOCKS_ALONE.issuperset(attachment) else ""
-    if not content:
-        if entity := attachment.get("work_object_entity"):
-            return _work_object(mapping(entity), attachment, context)
-        if _previewed_url(attachment) or attachment.get("is_app_unfurl"):
-            return _preview(attachment, context, shown_above)
-        content = _content(attachment, context)
-        if not content and "fallback" not in attachment:
-            content = render_unknown(attachment, context)
+    if entity := attachment.get("work_object_entity"):
+        return _work_object(mapping(entity), attachment, context)
+    if _previewed_url(attachment) or attachment.get("is_app_unfurl"):
+        return _preview(attachment, context, shown_above)
+    content = _content(attachment, context)
+    if not content and "fallback" not in attachment:
+        content = render_unknown(attachment, context)
     colour = attachment.get("color")
     # An attachment that names a service is a preview too, and has that service's brand colour.
     if isinstance(colour, str) and not attachment.get("service_name") and (name := state_colour(colour[:9])):

@@ -48,7 +48,7 @@ def _fields(fields: list[str]) -> str:
             label_places = [i for i in range(len(cells)) if i // distance % 2 == 0]
             if len(cells) % (2 * distance) == 0 and bare_labels == label_places:
                 return lines(*[labelled(cells[i], cells[i + distance]) for i in bare_labels])
-    return "\n".join(filter(None, cells) if "" in cells else cells)
+    return lines(*cells)
 
 
 def _side_elements(elements: object, context: RenderContext) -> list[str]:
@@ -66,7 +66,7 @@ def _side_element(element: object, context: RenderContext) -> str:
 def _row(separator: str, key: str = "elements") -> Renderer:
     def render(node: Node, context: RenderContext) -> str:
         parts = _side_elements(node.get(key), context)
-        row = separator.join(filter(None, parts) if "" in parts else parts)
+        row = join(separator, *parts)
         return lines(*parts) if "\n" in row or row[:3] == "- [" else row
 
     return render

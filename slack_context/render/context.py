@@ -19,22 +19,6 @@ def _by_name(sigil: str, slack_id: str, name: str) -> str:
 class RenderContext:
     """Handed to every renderer. It also notes the mentions and media that it meets."""
 
-    # Slots make the attributes quicker to reach, and every node of every message passes through here.
-    __slots__ = (
-        "_names",
-        "_renderers",
-        "beside_text",
-        "depth",
-        "described",
-        "image_tags",
-        "in_preview",
-        "media",
-        "mention_labels",
-        "mentioned",
-        "notification",
-        "write_mention",
-    )
-
     def __init__(self, renderers: Mapping[str, Renderer], names: Mapping[str, str] | None) -> None:
         self._renderers = renderers
         self._names = names
@@ -59,11 +43,10 @@ class RenderContext:
 
     def render(self, value: object) -> str:
         """Render a block, element or text object, or a list of them one to a line."""
+        if isinstance(value, list):
+            return "\n".join(filter(None, self.render_each(value)))
         if not isinstance(value, dict):
-            if isinstance(value, list):
-                texts = self.render_each(value)
-                return "\n".join(filter(None, texts) if "" in texts else texts)
-            return "" if value is None else string(value)
+            return string(value)
         depth = self.depth
         if depth >= MAX_DEPTH:
             return DEPTH_MARK

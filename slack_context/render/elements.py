@@ -14,7 +14,6 @@ _CHOSEN_IDS = {
     "initial_conversation": "#",
     "initial_conversations": "#",
 }
-_SELECTION_KEYS = frozenset({"initial_option", "initial_options", "selected_options", *_CHOSEN_IDS})
 
 
 def text_field(node: Node, key: str, context: RenderContext) -> str:
@@ -26,16 +25,11 @@ def text_field(node: Node, key: str, context: RenderContext) -> str:
 
 
 def mrkdwn_text(node: Node, context: RenderContext) -> str:
-    text = node.get("text")
-    # Most text has no markup, and half of an app's nodes are text.
-    if isinstance(text, str) and "<" not in text and "&" not in text and "`" not in text and ">" not in text:
-        return text.strip()
-    return mrkdwn(text, context)
+    return mrkdwn(node.get("text"), context)
 
 
 def plain_text(node: Node, context: RenderContext) -> str:
-    text = node.get("text")
-    return (text if isinstance(text, str) and "&" not in text else unescape(text)).strip()
+    return unescape(node.get("text")).strip()
 
 
 def button(node: Node, context: RenderContext) -> str:
@@ -68,10 +62,10 @@ def _chosen(node: Node) -> list[Node]:
 def menu(node: Node, context: RenderContext) -> str:
     """A menu shows its selection, or offers its options when it has none."""
     label = text_field(node, "placeholder", context) or text_field(node, "text", context) or "menu"
-    if not _SELECTION_KEYS.isdisjoint(node) and (selection := _selection(node, context)):
+    if selection := _selection(node, context):
         return tag(label, f"{selection} (selected)")
     offers = [_option(option, context) for option in nodes(node.get("options"))]
-    for group in nodes(node["option_groups"]) if "option_groups" in node else ():
+    for group in nodes(node.get("option_groups")):
         options = join(", ", *[_option(option, context) for option in nodes(group.get("options"))])
         name = text_field(group, "label", context) or text_field(group, "text", context)
         offers.append(labelled(name, options))

@@ -31,12 +31,7 @@ _DAY_FIELDS = frozenset(
 
 def unescape(value: object) -> str:
     text = value if isinstance(value, str) else string(value)
-    if "&" not in text:
-        return text
-    # Most escapes are the `&amp;` of an address, and one search is quicker than two.
-    if "t;" in text:
-        text = text.replace("&lt;", "<").replace("&gt;", ">")
-    return text.replace("&amp;", "&")
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if "&" in text else text
 
 
 def mrkdwn(value: object, context: RenderContext) -> str:
@@ -46,12 +41,12 @@ def mrkdwn(value: object, context: RenderContext) -> str:
         text = _replace_tokens_with_code(text, context) if in_code else _replace_tokens(text, context)
     if "&" in text:
         text = unescape(text)
-    if ">" in text and ">>>" in text:
+    if ">>>" in text:
         # At the start of a line, it quotes all that follows.
         for mark in _QUOTE_TO_END.finditer(text):
             if mark[1]:
                 return lines(_fence_code(text[: mark.start()]), quote(_fence_code(text[mark.end() :])))
-    return (_fence_code(text) if "`" in text and "```" in text else text).strip()
+    return (_fence_code(text) if "```" in text else text).strip()
 
 
 def mention(sigil: str, slack_id: str, context: RenderContext, label: str = "") -> str:

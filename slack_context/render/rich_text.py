@@ -150,9 +150,7 @@ def _reference(kind: str, id_key: str) -> Renderer:
 
 
 def linked(node: Node, context: RenderContext) -> str:
-    label, url = node.get("text", ""), node.get("url")
-    if not (isinstance(label, str) and isinstance(url, str)):
-        label, url = string(label), string(url)
+    label, url = string(node.get("text")), string(node.get("url"))
     # Spaces at the ends of a label are all that separates it from the words around it.
     words = label.strip()
     return link(label, url) if words == label else label.replace(words, link(words, url), 1)
