@@ -32,7 +32,7 @@ class Excerptable:
 
     @classmethod
     def of_log(cls, text: str) -> "Excerptable":
-        """Lines that differ only in their numbers count once, so that a flood cannot crowd out the rest."""
+        """A log, whose key lines look like errors. Lines that differ only in their numbers count once."""
         lower = lower_in_place(text)
         found: dict[str, tuple[int, int]] = {}
         for severity in _SEVERITIES:

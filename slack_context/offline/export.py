@@ -13,7 +13,7 @@ from ..select.authors import Roster
 from ..settings import Settings
 from .export_files import Lists, Omissions, entries_of_day
 from .framing import Framer
-from .inputs import Source, opened
+from .inputs import InputFile, opened
 from .json_stream import Unreadable
 from .spool import Spool
 
@@ -37,7 +37,7 @@ class ExportedThread:
 class Export(Iterator[ExportedThread]):
     """An export that has been read. Iterating frames its threads, one at a time."""
 
-    def __init__(self, sources: Sequence[Source], settings: Settings | None) -> None:
+    def __init__(self, sources: Sequence[InputFile], settings: Settings | None) -> None:
         self.problems: list[tuple[str, str]] = []
         """Each file that could not be read whole, and why."""
         omissions, spool = Omissions(self._note_problem), Spool()

@@ -9,7 +9,7 @@ from os.path import abspath, split
 
 from ..formats.quoting import label
 from ..payload import Node, mapping, profile_name, string
-from .inputs import USER_LISTS, Source
+from .inputs import USER_LISTS, InputFile
 from .json_stream import json_values
 from .spool import Channel
 from .versions import CONTENT_KEYS, MESSAGE_TYPES
@@ -46,7 +46,7 @@ def _some(words: Sequence[str]) -> str:
 class Lists:
     """What the lists at the top of an export say."""
 
-    def __init__(self, sources: Iterable[Source], omissions: Omissions) -> None:
+    def __init__(self, sources: Iterable[InputFile], omissions: Omissions) -> None:
         self.names: dict[str, str] = {}
         self.people: set[str] = set()
         self._ids: dict[tuple[str, str], str] = {}
@@ -56,7 +56,7 @@ class Lists:
             if source.role == "list":
                 self._read(source, omissions)
 
-    def _read(self, source: Source, omissions: Omissions) -> None:
+    def _read(self, source: InputFile, omissions: Omissions) -> None:
         top, kind = source.folder, source.file_name
         for _, value in json_values(source.open, partial(omissions.on_problem, source.name)):
             record = mapping(value)
@@ -71,8 +71,8 @@ class Lists:
             if name and kind in (*USER_LISTS, "channels.json") and not record.get("is_private"):
                 self.names[slack_id] = name
 
-    def channel_of(self, day: Source) -> Channel:
-        """The id is made safe for a prompt, as it appears in notes."""
+    def channel_of(self, day: InputFile) -> Channel:
+        """The channel that a day's file belongs to. Its id appears in notes, so is made safe for a prompt."""
         if (folder := day.folder) not in self._channels:
             # macOS splits a folder name's accents from their letters.
             name = unicodedata.normalize("NFC", split(abspath(folder))[1])  # noqa: PTH100
@@ -81,7 +81,7 @@ class Lists:
         return self._channels[folder]
 
 
-def entries_of_day(day: Source, channel: Channel, omissions: Omissions) -> Iterator[tuple[Channel, Node]]:
+def entries_of_day(day: InputFile, channel: Channel, omissions: Omissions) -> Iterator[tuple[Channel, Node]]:
     strays = 0
     for _, entry in json_values(day.open, partial(omissions.on_problem, day.name)):
         kind = entry.get("type") if isinstance(entry, dict) else ""

@@ -29,7 +29,7 @@ Role = Literal["payload", "day", "list", "extra", "skipped", "refused"]
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class InputFile:
     """One file. If it cannot be read, opening it raises an error that says why."""
 
     name: str
@@ -48,7 +48,7 @@ class Source:
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[list[Source]]:
+def opened(path: Path) -> Iterator[list[InputFile]]:
     """Every file at `path`. Raises OSError or Unreadable if the path as a whole cannot be read."""
     with contextlib.ExitStack() as archives:
         if path.is_dir():
@@ -62,14 +62,14 @@ def opened(path: Path) -> Iterator[list[Source]]:
         yield sources
 
 
-def refused(name: str, reason: object) -> Source:
+def refused(name: str, reason: object) -> InputFile:
     def refuse() -> IO[bytes]:
         raise Unreadable(getattr(reason, "strerror", None) or str(reason))
 
-    return Source(name, refuse, "refused")
+    return InputFile(name, refuse, "refused")
 
 
-def _skipped(name: str) -> Source:
+def _skipped(name: str) -> InputFile:
     return replace(refused(name, "skipped"), role="skipped")
 
 
@@ -78,18 +78,18 @@ def _starts_as_zip(path: Path) -> bool:
         return file.read(4) == b"PK\x03\x04"
 
 
-def _file(path: Path, role: Role = "payload") -> Source:
+def _file(path: Path, role: Role = "payload") -> InputFile:
     size = path.stat().st_size
     if size > MAX_BYTES:
         return refused(str(path), TOO_LARGE)
-    return Source(str(path), lambda: path.open("rb"), role, size)
+    return InputFile(str(path), lambda: path.open("rb"), role, size)
 
 
 def _is_hidden(name: str) -> bool:
     return name.startswith((".", "__MACOSX")) and name != ".."
 
 
-def _in_folder(folder: Path, archives: contextlib.ExitStack) -> Iterator[Source]:
+def _in_folder(folder: Path, archives: contextlib.ExitStack) -> Iterator[InputFile]:
     for path in sorted(folder.iterdir()):
         try:
             if _is_hidden(path.name) or (path.is_dir() and path.is_symlink()):
@@ -106,7 +106,7 @@ def _in_folder(folder: Path, archives: contextlib.ExitStack) -> Iterator[Source]
             yield refused(str(path), error)
 
 
-def _in_zip(path: Path, archives: contextlib.ExitStack) -> list[Source]:
+def _in_zip(path: Path, archives: contextlib.ExitStack) -> list[InputFile]:
     try:
         archive = archives.enter_context(zipfile.ZipFile(path))
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
@@ -122,7 +122,7 @@ def _in_zip(path: Path, archives: contextlib.ExitStack) -> list[Source]:
     return sorted(sources, key=lambda source: source.name) or [refused(str(path), "an empty zip archive")]
 
 
-def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> Source:
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> InputFile:
     inner = member.filename
     if not member.flag_bits & _NAME_IS_UTF_8:
         # Slack writes names in UTF-8 without saying so.
@@ -139,11 +139,11 @@ def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> So
         return refused(name, "compressed by another method than deflate; unpack the zip")
     if member.file_size > MAX_BYTES:
         return replace(refused(name, TOO_LARGE), size=member.file_size)
-    return Source(name, partial(archive.open, member), size=member.file_size)
+    return InputFile(name, partial(archive.open, member), size=member.file_size)
 
 
-def _with_roles(found: Iterable[Source]) -> list[Source]:
-    """An export is a folder with a list of users or channels, at any depth."""
+def _with_roles(found: Iterable[InputFile]) -> list[InputFile]:
+    """Each file with its role. A folder at any depth is an export if it has a list of users or channels."""
     sources = list(found)
     lists = (*USER_LISTS, *CHANNEL_LISTS)
     tops = {source.folder for source in sources if source.file_name in lists}
@@ -158,3 +158,6 @@ def _with_roles(found: Iterable[Source]) -> list[Source]:
         elif split(folder)[0] in tops or _DAY.fullmatch(name):
             sources[index] = replace(source, role="day")
     return sources
+
+
+Source = InputFile

@@ -15,7 +15,7 @@ _AUTHOR_AND_PLACE = ("user", "user_profile", "bot_id", "bot_profile", "username"
 
 
 def with_plain_ts(entry: Node) -> Node:
-    """With `ts` and `thread_ts` as Slack writes them. Some tools save them as numbers."""
+    """The entry with `ts` and `thread_ts` as Slack writes them. Some tools save them as numbers."""
     for key in ("ts", "thread_ts"):
         if key in entry and not (isinstance(entry[key], str) and _TS.fullmatch(entry[key])):
             time = parse_ts(string(entry[key]))
@@ -68,7 +68,7 @@ def _edited_at(message: Node) -> int:
 
 
 def _is_same_message(first: Node, second: Node) -> bool:
-    """In Slack a ts is enough to tell. In a file that someone put together, it may have been copied."""
+    """True if two entries with one ts are one message. A hand-made file may reuse a ts."""
     return first.get("user") == second.get("user") and (
         _edited_at(first) != _edited_at(second) or all(first.get(k) == second.get(k) for k in CONTENT_KEYS)
     )

@@ -8,8 +8,8 @@ from .elements import text_field
 from .files import render_file
 from .links import link
 from .list_items import field_value, list_items
-from .markdown import join, labelled, lines, one_line, quote, tag, utc
-from .mirrors import is_stand_in, text_not_in
+from .markdown import block_quote, join, labelled, lines, one_line, tag, utc
+from .mirrors import is_filler, text_not_in
 from .mrkdwn import mrkdwn, unescape
 from .unknown import render_unknown
 
@@ -18,7 +18,7 @@ _MIN_MILLISECONDS = 10**11
 
 
 def render_attachment(attachment: Node, context: RenderContext, shown_above: str) -> str:
-    """`shown_above` is the message's body, whose addresses a preview need not repeat."""
+    """One attachment. `shown_above` is the message's body, whose addresses a preview need not repeat."""
     if entity := attachment.get("work_object_entity"):
         return _work_object(mapping(entity), attachment, context)
     if _previewed_url(attachment) or attachment.get("is_app_unfurl"):
@@ -74,7 +74,7 @@ def titled_parts(attachment: Node, context: RenderContext, body: str) -> str:
             parts.append(labelled(mrkdwn(field.get("title"), context), mrkdwn(field.get("value"), context)))
     if get("image_url"):
         fallback = "" if any(parts) else mrkdwn(get("fallback"), context)
-        alt = "" if fallback and is_stand_in(fallback) else fallback
+        alt = "" if fallback and is_filler(fallback) else fallback
         parts.append(image({"image_url": attachment["image_url"], "alt_text": alt}, context))
     if get("actions"):
         parts.append(actions(attachment, context))
@@ -112,7 +112,7 @@ def _preview(attachment: Node, context: RenderContext, shown_above: str) -> str:
     )
     return lines(
         tag(kind, mrkdwn(attachment.get("service_name"), context), "" if url in shown_above else url),
-        quote(lines(*summaries, content, tag("video", url=video) if video else "")),
+        block_quote(lines(*summaries, content, tag("video", url=video) if video else "")),
     )
 
 
@@ -130,5 +130,5 @@ def _work_object(entity: Node, attachment: Node, context: RenderContext) -> str:
     url = unescape(entity.get("external_url") or attachment.get("from_url"))
     return lines(
         tag(kind or "item", text_field(layout, "title", context), url),
-        quote(lines(text_field(layout, "subtitle", context), *fields)),
+        block_quote(lines(text_field(layout, "subtitle", context), *fields)),
     )

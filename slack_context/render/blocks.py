@@ -29,9 +29,9 @@ def section(node: Node, context: RenderContext) -> str:
 
 
 def _fields(fields: list[str]) -> str:
-    """Slack lays fields out in two columns. Each bold label is joined to its value.
+    """A section's fields, with each bold label joined to its value.
 
-    The value may be in the label's own field, in the field beside it, or in the one below it.
+    Slack lays them out in two columns, so the value may be in the label's own field, beside it or below it.
     """
     cells: list[str] = []
     bare_labels = []  # The places of fields that hold a label and no value.
@@ -188,7 +188,7 @@ def video(node: Node, context: RenderContext) -> str:
 
 
 def file(node: Node, context: RenderContext) -> str:
-    """Slack uses the type `file` both for a block and for a reference inside rich_text."""
+    """A file block, or a reference to a file inside rich_text. Slack uses one type for both."""
     if record := mapping(node.get("file")):
         return render_file(record, context)
     if "external_id" in node:

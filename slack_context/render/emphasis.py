@@ -45,7 +45,7 @@ def _code_span(code: str) -> str:
 
 
 def _emphasised(runs: list[tuple[str, set[str]]]) -> str:
-    """Where several marks start together, the one that lasts longest goes outermost."""
+    """The runs with their marks. Of marks that start together, the longest-lasting goes outermost."""
     parts, start, follows_star = [], 0, False
     while start < len(runs):
         text, marks = runs[start]
@@ -68,7 +68,7 @@ def _end_of(mark: str, runs: list[tuple[str, set[str]]], index: int) -> int:
 
 
 def _wrap(text: str, mark: str) -> str:
-    """Markdown's marks must touch the words, and may not span lines."""
+    """`text` between two marks, line by line. Markdown's marks must touch the words."""
     if "\n" in text:
         return "\n".join([_wrap(line, mark) for line in text.split("\n")])
     words = text.strip()

@@ -3,7 +3,7 @@
 from ..payload import Node, mapping, nodes, string
 from .canvas import canvas_text
 from .context import RenderContext
-from .markdown import fence, join, lines, one_line, quote, tag
+from .markdown import block_quote, fence, join, lines, one_line, tag
 from .mrkdwn import unescape
 
 _GONE = {
@@ -75,7 +75,7 @@ def render_file(file: Node, context: RenderContext) -> str:
         return ""
     return lines(
         tag(kind, join(", ", file_label(file), _duration(file.get("duration_ms")))),
-        quote(transcript(file)),
+        block_quote(transcript(file)),
         _preview(file, kind),
     )
 
@@ -89,8 +89,8 @@ def _preview(file: Node, kind: str) -> str:
     if not text:
         return ""
     if (more := string(file.get("lines_more"))) not in ("", "0"):
-        return lines(quote(text), tag(f"{more} more lines"))
-    return lines(quote(text), tag("preview cut short") if file.get("preview_is_truncated") else "")
+        return lines(block_quote(text), tag(f"{more} more lines"))
+    return lines(block_quote(text), tag("preview cut short") if file.get("preview_is_truncated") else "")
 
 
 def _why_gone(file: Node) -> str:
@@ -123,7 +123,9 @@ def _email(file: Node) -> str:
     )
     return lines(
         tag("email", unescape(file.get("subject")) or file_label(file)),
-        quote(lines(*[f"{key}: {one_line(value)}" for key, value in headers.items() if value], body.strip())),
+        block_quote(
+            lines(*[f"{key}: {one_line(value)}" for key, value in headers.items() if value], body.strip())
+        ),
     )
 
 

@@ -53,7 +53,7 @@ def _without_scheme(address: str) -> str:
 
 
 def link_in_code(label: str, url: str) -> tuple[str, str]:
-    """A link must not change code. Returns what the code shows, and any address to give after it."""
+    """What a link inside code shows, and any address to give after the code, which must stay as typed."""
     url = url.strip()
     typed = _typed_address(label, url)
     return (typed, "") if typed else (label, url)

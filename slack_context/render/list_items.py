@@ -3,7 +3,7 @@
 from ..payload import Node, items, mapping, nodes, string
 from .context import RenderContext
 from .elements import text_field
-from .markdown import join, labelled, lines, quote, tag
+from .markdown import block_quote, join, labelled, lines, tag
 from .mrkdwn import mention, unescape
 
 
@@ -25,7 +25,7 @@ def list_items(attachment: Node, context: RenderContext) -> str:
             key = string(field.get("key") or field.get("column_id"))
             if value := _chosen(field, option_labels, context) or field_value(field, context):
                 cells.append(labelled(column_names.get(key) or key, value))
-        parts += [tag("list item", unescape(owner.get("title"))), quote(lines(*cells))]
+        parts += [tag("list item", unescape(owner.get("title"))), block_quote(lines(*cells))]
     return lines(*parts)
 
 

@@ -40,7 +40,7 @@ def labelled(label: str, value: str) -> str:
     return f"{label}\n{value}" if is_block else f"{label} {value}"
 
 
-def quote(text: str) -> str:
+def block_quote(text: str) -> str:
     """Begins each line with `>`, whichever kind of line break comes before it."""
     return "> " + "\n> ".join(text.splitlines()) if text else ""
 

@@ -5,8 +5,8 @@ from .attachments import render_attachment, titled_parts
 from .blocks import without_repeated_image_addresses
 from .context import RenderContext
 from .files import render_file
-from .markdown import join, lines, quote, tag, utc
-from .mirrors import is_stand_in, repeats_heading, text_not_in
+from .markdown import block_quote, join, lines, tag, utc
+from .mirrors import is_filler, repeats_heading, text_not_in
 from .mrkdwn import mention, mrkdwn, unescape
 
 _DELETED = "[This message was deleted.]"
@@ -66,7 +66,7 @@ def _body(message: Node, context: RenderContext) -> str:
     if not body:
         body = text and mrkdwn(text, context)
         has_more = message.get("attachments") or message.get("files")
-        return "" if body and has_more and is_stand_in(body) else body
+        return "" if body and has_more and is_filler(body) else body
     # Slack's composer sets `client_msg_id`, and its `text` never says more than its blocks.
     if message.get("client_msg_id") or not text or body == text:
         return body
@@ -117,7 +117,7 @@ def _forward(attachment: Node, context: RenderContext) -> str:
     url = unescape(attachment.get("from_url") or attachment.get("original_url"))
     return lines(
         tag("forwarded message" if attachment.get("is_share") else "linked message", source, url),
-        quote(content or text_not_in(mrkdwn(attachment.get("fallback"), context), source)),
+        block_quote(content or text_not_in(mrkdwn(attachment.get("fallback"), context), source)),
     )
 
 

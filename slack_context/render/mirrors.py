@@ -8,16 +8,16 @@ so a line that an author really repeats stays.
 import re
 from string import punctuation
 
-_WHOLE_STAND_INS = (
+_WHOLE_FILLERS = (
     "[no preview available]",
     "This content can't be displayed.",
     "This content can\u2019t be displayed.",
     "This message contains interactive elements.",
 )
-STAND_IN_PHRASES = (*_WHOLE_STAND_INS, "with interactive elements", "with interactive element", "button")
+FILLER_PHRASES = (*_WHOLE_FILLERS, "with interactive elements", "with interactive element", "button")
 """What Slack itself writes into `text` or `fallback`, in place of blocks or after their words."""
 
-_STAND_IN = re.compile("|".join(re.escape(phrase.rstrip(".")) + r"\.?" for phrase in _WHOLE_STAND_INS))
+_FILLER = re.compile("|".join(re.escape(phrase.rstrip(".")) + r"\.?" for phrase in _WHOLE_FILLERS))
 _IMAGE_SIZE = re.compile(r"\d+x\d+px image")
 # Slack writes a button into `text` as its label and "button", and ends with "with interactive elements".
 _BUTTON_WORDS = {b"button", b"with", b"interactive", b"element", b"elements"}
@@ -29,14 +29,14 @@ _OTHER_PUNCTUATION = re.compile("[\xa0\xab\xb7\xbb\u2000-\u206f\u25a0-\u25ff\u30
 _PHRASE_LENGTH = 3
 
 
-def is_stand_in(text: str) -> bool:
+def is_filler(text: str) -> bool:
     """True if Slack wrote all of `text`, in place of something that it could not put in words."""
-    return bool(_STAND_IN.fullmatch(text) or _IMAGE_SIZE.fullmatch(text))
+    return bool(_FILLER.fullmatch(text) or _IMAGE_SIZE.fullmatch(text))
 
 
 def text_not_in(notification: str, body: str) -> str:
     """The lines of `notification` that say more than `body`, with "…" for each phrase that both hold."""
-    if notification in body or notification in _WHOLE_STAND_INS:
+    if notification in body or notification in _WHOLE_FILLERS:
         return ""
     body_words, words = _words(body), _words(notification)
     unknown = set(words).difference(body_words)
@@ -55,15 +55,15 @@ def text_not_in(notification: str, body: str) -> str:
 
 
 def _words(text: str) -> list[bytes]:
-    """Splits bytes, which is ten times quicker than finding words with a regular expression."""
+    """The words of `text`, in lower case. Splitting bytes is ten times quicker than a regular expression."""
     if not text.isascii():
         text = _OTHER_PUNCTUATION.sub(" ", text)
     return text.lower().encode(errors="replace").translate(_ASCII_PUNCTUATION).split()
 
 
 def _without_slacks_additions(notification: str, body: str) -> str:
-    """Drops stand-in phrases, and the half of a word in which a shortened notification ends."""
-    notification = _STAND_IN.sub("", notification).strip()
+    """Drops filler, and the half of a word in which a shortened notification ends."""
+    notification = _FILLER.sub("", notification).strip()
     if notification.endswith(("element", "elements")):
         return _BUTTON_ENDING.sub("", notification)
     if notification.endswith(("…", "...")):

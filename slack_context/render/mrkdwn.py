@@ -8,7 +8,7 @@ import re
 from ..payload import string
 from .context import RenderContext
 from .links import link, link_in_code, with_addresses
-from .markdown import fence, lines, one_line, quote, utc
+from .markdown import block_quote, fence, lines, one_line, utc
 
 # What may stand in angle brackets. Anything else is text that a webhook left unescaped, such as `<module>`.
 _ADDRESS = re.compile(r"[A-Za-z][\w+.-]*+://|mailto:|tel:")
@@ -45,7 +45,7 @@ def mrkdwn(value: object, context: RenderContext) -> str:
         # At the start of a line, it quotes all that follows.
         for mark in _QUOTE_TO_END.finditer(text):
             if mark[1]:
-                return lines(_fence_code(text[: mark.start()]), quote(_fence_code(text[mark.end() :])))
+                return lines(_fence_code(text[: mark.start()]), block_quote(_fence_code(text[mark.end() :])))
     return (_fence_code(text) if "```" in text else text).strip()
 
 
@@ -57,7 +57,7 @@ def mention(sigil: str, slack_id: str, context: RenderContext, label: str = "") 
 
 
 def date(timestamp: object, template: str, fallback: str, url: str) -> str:
-    """Dates are given in UTC, since the fallback is in whatever zone the poster chose."""
+    """A date in UTC. Its fallback is in whatever zone the poster chose, so is used only without a time."""
     moment = utc(timestamp)
     if not (moment and template):
         return link(moment or fallback, url)
@@ -80,7 +80,7 @@ def _may_have_tokens_in_code(text: str) -> bool:
 
 
 def _replace_tokens_with_code(text: str, context: RenderContext) -> str:
-    """Code is shown as it was typed, without the links that Slack put into it."""
+    """`_replace_tokens` for text that holds code, which is shown as typed, without Slack's links."""
     parts, position = [], 0
     for match in _CODE.finditer(text):
         if match[0][0] == "`":
@@ -149,7 +149,7 @@ def _label(slack_id: str, context: RenderContext) -> str:
 
 
 def _fence_code(text: str) -> str:
-    """Slack's code blocks may open and close in mid-line. Markdown's may not."""
+    """`text` with each code fence on a line of its own. Slack allows them in mid-line."""
     parts = text.split("```")
     if len(parts) % 2 == 0:
         parts[-2:] = ["```".join(parts[-2:])]
@@ -162,7 +162,7 @@ def _fence_code(text: str) -> str:
             if shown[-1].rpartition("\n")[2] == ">":
                 shown[-1] = shown[-1][:-1].rstrip()
             rest, _, later = after.partition("\n")
-            shown += [quote(fence(code)), lines(quote(rest.strip()), later.strip())]
+            shown += [block_quote(fence(code)), lines(block_quote(rest.strip()), later.strip())]
         else:
             shown += [fence(code), after.strip()]
     return lines(*shown)

@@ -4,7 +4,7 @@ from ..payload import Node, items, mapping, nodes, string
 from .context import RenderContext, Renderer
 from .emphasis import Run, styled_text
 from .links import link, link_in_code, with_addresses
-from .markdown import MAX_LIST_LEVEL, fence, join, list_marker, one_line, quote, tag, utc
+from .markdown import MAX_LIST_LEVEL, block_quote, fence, join, list_marker, one_line, tag, utc
 from .mrkdwn import date, mention
 
 
@@ -20,7 +20,7 @@ def rich_text(node: Node, context: RenderContext) -> str:
 
 
 def _with_offsets(parts: list[object]) -> list[object]:
-    """Slack splits a numbered list around each list nested in it, and may not say where it resumes."""
+    """`parts`, with an offset on each numbered list. Slack may omit it where one resumes after a sublist."""
     counts: list[int] = []  # How many numbered items each open level has had, outermost first.
     result = []
     for part in parts:
@@ -102,7 +102,7 @@ def _code_text(element: Node, context: RenderContext) -> tuple[str, str]:
 
 
 def quoted(node: Node, context: RenderContext) -> str:
-    return quote(section(node, context).rstrip("\n"))
+    return block_quote(section(node, context).rstrip("\n"))
 
 
 def preformatted(node: Node, context: RenderContext) -> str:
@@ -126,8 +126,8 @@ def listed(node: Node, context: RenderContext) -> str:
 
 
 def _bordered(text: str, node: Node) -> str:
-    """Slack marks a list or code block that stands inside a quotation with `border`."""
-    return quote(text) if node.get("border") else text
+    """`text` as a quotation if the node has `border`, which is how Slack marks a quoted list or code."""
+    return block_quote(text) if node.get("border") else text
 
 
 def _field(key: str) -> Renderer:

@@ -24,7 +24,7 @@ _TRANSLATED = [ipaddress.ip_network(net) for net in ("::/96", "64:ff9b::/96", "2
 
 
 def is_slack_file(url: httpx.URL) -> bool:
-    """A poster can choose a file's URL, so the Web API, on the same hosts, is ruled out."""
+    """True if `url` may get the token. A poster can choose it, so the Web API's paths are ruled out."""
     on_slack = url.scheme == "https" and url.port is None and f".{url.host}".endswith(_SLACK_DOMAINS)
     return on_slack and "api" not in url.path.lower().split("/")[:-1]
 
@@ -53,7 +53,7 @@ class _Connections:
 
 
 class Downloader:
-    """Uses httpx's transports alone: its client would follow the environment, keep cookies and log URLs."""
+    """Downloads with httpx's transports. Its client would read the environment, keep cookies and log URLs."""
 
     def __init__(self, client: AsyncWebClient) -> None:
         self._client = client

@@ -27,7 +27,7 @@ _NODE_KEYS = frozenset(
 _OFFERS = frozenset({"placeholder", "options", "option_groups"})
 _TOKEN = re.compile(r"<([^<>|]*)\|?([^<>]*)>")
 _NOT_WORD = re.compile(r"[\W_]+")
-_STAND_IN = re.compile(r"This (content can.t be displayed|message contains interactive elements)\.?")
+_FILLER = re.compile(r"This (content can.t be displayed|message contains interactive elements)\.?")
 _ELLIPSIS = re.compile(r"…|\.\.\.")
 _HTML_TAG = re.compile(r"<[^<>]*>")
 _HTML_PREVIEW_MODES = ("post", "space", "docs", "quip", "canvas")
@@ -68,7 +68,7 @@ def sightings(message: dict[str, Any]) -> Iterator[Sighting]:
             ]
         elif isinstance(value, list):
             stack += [((*path, index), key, value[index]) for index in reversed(range(len(value)))]
-        elif key in _VISIBLE and type(value) in (str, int, float) and not _STAND_IN.fullmatch(str(value)):
+        elif key in _VISIBLE and type(value) in (str, int, float) and not _FILLER.fullmatch(str(value)):
             yield Sighting(path, str(value))
 
 

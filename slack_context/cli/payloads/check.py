@@ -11,7 +11,7 @@ import click
 
 from ...formats.quoting import label
 from ...offline.export_files import Lists, Omissions
-from ...offline.inputs import Source
+from ...offline.inputs import InputFile
 from ...offline.json_stream import Unreadable
 from ...offline.versions import as_it_stands
 from ...payload import Node
@@ -103,14 +103,14 @@ def _noting_in(problems: list[Finding], skipped: Omissions | None) -> Omissions:
     return replace(skipped, on_problem=note) if skipped else Omissions(note)
 
 
-def sources(path: Path) -> Iterator[Source]:
+def sources(path: Path) -> Iterator[InputFile]:
     """The files to check. Those in a zip can be opened only until the last has been given."""
     with sources_at([path]) as found:
         yield from (source for source in found if source.role not in ("list", "skipped"))
 
 
 def findings(
-    source: Source, tally: Counter[str], skipped: Omissions | None = None, progress: Progress | None = None
+    source: InputFile, tally: Counter[str], skipped: Omissions | None = None, progress: Progress | None = None
 ) -> Iterator[Finding]:
     tally["files"] += 1
     texts: list[str] = []
@@ -137,7 +137,7 @@ def _losses(file: str, root: str, message: Node, text: str) -> Iterator[Finding]
             yield Finding(file, path, "unknown type" if is_type else "lost", _excerpt(value))
 
 
-def _unmet_expectations(source: Source, payload: Payload, texts: list[str]) -> Iterator[Finding]:
+def _unmet_expectations(source: InputFile, payload: Payload, texts: list[str]) -> Iterator[Finding]:
     whole = "\n".join(texts)
     for key, facts in payload.expectations.items():
         for index, fact in enumerate(facts):

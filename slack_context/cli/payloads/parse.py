@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ...formats.quoting import label
 from ...offline.export_files import Omissions
-from ...offline.inputs import Source
+from ...offline.inputs import InputFile
 from ...offline.json_stream import Unreadable, json_values
 from ...offline.versions import CONTENT_KEYS, MESSAGE_TYPES
 from ...payload import Node, items, mapping, string
@@ -22,7 +22,7 @@ _MAX_WRAPPERS = 20
 class Payload:
     """Iterating gives each message of a file with its JSON path, and fills in the rest on the way."""
 
-    source: Source
+    source: InputFile
     omissions: Omissions
     names: dict[str, str] = field(default_factory=dict)
     expectations: dict[str, list[str]] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Payload:
         self.omissions.on_problem(self.source.name, cause)
 
     def _messages(self, path: str, channel: str, value: object) -> Iterator[tuple[str, str, Node]]:
-        """An entry that holds no message costs only itself."""
+        """The messages in `value`. If it holds none, that is counted and the rest of the file is read."""
         try:
             yield from self._unwrapped(path, channel, value)
         except Unreadable as error:

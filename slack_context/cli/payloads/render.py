@@ -13,7 +13,7 @@ import click
 from ...formats.quoting import label, visible
 from ...offline.export_files import Lists, Omissions
 from ...offline.framing import Framer, thread_ts_of, with_lone_messages_joined
-from ...offline.inputs import Source
+from ...offline.inputs import InputFile
 from ...offline.spool import Channel, Spool
 from ...offline.versions import as_it_stands
 from ...payload import Node, string
@@ -25,7 +25,7 @@ from .arguments import STANDARD_INPUT, sources_at
 from .parse import Payload
 
 
-class Conversation(NamedTuple):
+class Printout(NamedTuple):
     """The messages of one frame."""
 
     title: str
@@ -60,14 +60,14 @@ class _Render:
         self.progress.clear()
         click.echo(" ".join(visible(f"Error: {name}: {cause}").split()), err=True)
 
-    def conversations(self, arguments: Sequence[str]) -> Iterator[Conversation]:
+    def conversations(self, arguments: Sequence[str]) -> Iterator[Printout]:
         for is_link, group in itertools.groupby(arguments, _is_link):
             if is_link:
                 yield from self._of_links(group)
             else:
                 yield from self._of_paths([Path(argument) for argument in group])
 
-    def _of_links(self, links: Iterable[str]) -> Iterator[Conversation]:
+    def _of_links(self, links: Iterable[str]) -> Iterator[Printout]:
         from .live import fetch
 
         for link in links:
@@ -78,9 +78,9 @@ class _Render:
                 continue
             self._is_bare = self._has_one_argument and len(thread.messages) == 1
             title = "" if self._has_one_argument else link
-            yield Conversation(title, Channel(thread.channel), thread.messages, Roster(names=thread.names))
+            yield Printout(title, Channel(thread.channel), thread.messages, Roster(names=thread.names))
 
-    def _of_paths(self, paths: Sequence[Path]) -> Iterator[Conversation]:
+    def _of_paths(self, paths: Sequence[Path]) -> Iterator[Printout]:
         """Each file by itself, and then the days of exports, with their threads joined."""
         with sources_at(paths) as sources:
             is_one_file = self._has_one_argument and sources[0].name in (str(paths[0]), STANDARD_INPUT)
@@ -96,9 +96,9 @@ class _Render:
             roster = Roster(names=days.names | lists.names, people=lists.people)
             for channel, messages in self._threads(days):
                 title = f"#{channel.name or channel.id} {thread_ts_of(messages)}"
-                yield Conversation(title, channel, messages, roster)
+                yield Printout(title, channel, messages, roster)
 
-    def _of_file(self, source: Source, lists: Lists, is_one_file: bool) -> Iterator[Conversation]:
+    def _of_file(self, source: InputFile, lists: Lists, is_one_file: bool) -> Iterator[Printout]:
         payload, title = Payload(source, self.omissions), "" if is_one_file else source.name
         channel = lists.channel_of(source) if source.role == "day" else Channel()
         spool = Spool()
@@ -108,10 +108,10 @@ class _Render:
         if self._as_json:
             # In the file's own order, so that a program can match the records with its entries.
             for channel, entry in spool.as_added():
-                yield Conversation(title, channel, [as_it_stands(entry)], roster)
+                yield Printout(title, channel, [as_it_stands(entry)], roster)
         else:
             for channel, messages in with_lone_messages_joined(self._threads(spool)):
-                yield Conversation(title, channel, messages, roster)
+                yield Printout(title, channel, messages, roster)
                 title = ""
 
     def _counted(self, entries: Iterable[tuple[Channel, Node]]) -> Iterator[tuple[Channel, Node]]:
@@ -128,7 +128,7 @@ class _Render:
             if not sys.stdout.isatty():
                 self.progress.update("Rendered {:,} of {:,} messages…", done, spool.count)
 
-    def print(self, conversations: Iterable[Conversation]) -> None:
+    def print(self, conversations: Iterable[Printout]) -> None:
         separator = "[\n" if self._as_json else ""
         is_on_terminal = sys.stdout.isatty()
         for conversation in conversations:
@@ -142,7 +142,7 @@ class _Render:
             sys.stdout.write("[]\n")
         sys.stdout.flush()
 
-    def _text(self, conversation: Conversation) -> str:
+    def _text(self, conversation: Printout) -> str:
         title, channel, messages, roster = conversation
         if self._is_bare:
             return visible(extract_text(messages[0], names=roster.names)) + "\n"
@@ -155,7 +155,7 @@ def _is_link(argument: str) -> bool:
 
 
 def _in_channel(payload: Payload, folder: Channel) -> Iterator[tuple[Channel, Node]]:
-    """Events name their channel. Of other messages only a few do, such as a huddle but not its replies."""
+    """Each message with its channel: the one that it or its root names, or else that of its folder."""
     of_thread: dict[str, str] = {}
     for path, channel, message in payload:
         if channel and message.get("reply_count"):
@@ -166,7 +166,7 @@ def _in_channel(payload: Payload, folder: Channel) -> Iterator[tuple[Channel, No
         yield folder if is_in_folder else Channel(channel), message
 
 
-def _records(conversation: Conversation) -> str:
+def _records(conversation: Printout) -> str:
     """Items of a JSON list, without its brackets."""
     _, channel, messages, roster = conversation
     records = [

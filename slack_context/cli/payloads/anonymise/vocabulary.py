@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from ....render import RENDERERS
-from ....render.mirrors import STAND_IN_PHRASES
+from ....render.mirrors import FILLER_PHRASES
 
 
 def _set(words: str) -> frozenset[str]:
@@ -155,7 +155,7 @@ HTML_VALUES = {
     "data-section-style=": _set("5 6 7"),
     "type=": _set("checkbox"),
 }
-PHRASES = {phrase.rstrip(".") for phrase in STAND_IN_PHRASES if " " in phrase} | {"This message was deleted"}
+PHRASES = {phrase.rstrip(".") for phrase in FILLER_PHRASES if " " in phrase} | {"This message was deleted"}
 _EMOJI_FILE = Path(__file__).parents[3] / "data" / "emoji_names.txt"
 EMOJI = _set(re.sub("#.*", "", _EMOJI_FILE.read_text("utf-8"))) | {"simple_smile"}
 
