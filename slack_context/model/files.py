@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from .unlisted import unlisted
 
+
+@unlisted("data")
 @dataclass(frozen=True)
 class Media:
     """A downloaded file, or one strip of a tall image. `path` is set if the reader has a `save`."""
