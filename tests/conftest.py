@@ -32,9 +32,6 @@ def pytest_addoption(parser):
     group.addoption(
         "--releases", default="0.19", metavar="LIST", help=f"'all', or some of {','.join(VERSIONS)}"
     )
-    group.addoption(
-        "--payloads", metavar="DIR", type=Path, help="run only `check` on these files, one test each"
-    )
     group.addoption("--slow", action="store_true", help="also the restart, update, drift and packaging tests")
     group.addoption(
         "--exhaustive", action="store_true", help="--slow, every case by both routes, and each seam alone"
@@ -45,8 +42,7 @@ def pytest_addoption(parser):
 def pytest_generate_tests(metafunc):
     option = metafunc.config.option
     if "payload_file" in metafunc.fixturenames:
-        folder = option.payloads or FIXTURES
-        metafunc.parametrize("payload_file", [source.name for source in sources(folder)])
+        metafunc.parametrize("payload_file", [source.name for source in sources(FIXTURES)])
     if "target" in metafunc.fixturenames:
         versions = VERSIONS if option.releases == "all" else option.releases.split(",")
         if unknown := set(versions) - set(VERSIONS):
@@ -71,7 +67,7 @@ def pytest_configure(config):
 
 
 def target_of(item):
-    return item.callspec.params["target"] if "target" in item.fixturenames else None
+    return item.callspec.params["target"] if "target" in getattr(item, "fixturenames", ()) else None
 
 
 # First, because xdist reads the groups in its own hook.
@@ -79,8 +75,6 @@ def target_of(item):
 def pytest_collection_modifyitems(config, items):
     def is_wanted(item):
         target = target_of(item)
-        if config.option.payloads:
-            return "payload_file" in item.fixturenames
         if config.option.hermes:
             return bool(target)
         if config.option.exhaustive:
@@ -99,7 +93,7 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(is_wanted, items)
     # With `--dist loadgroup`, the tests that share a gateway run in one worker, which starts it once.
     for item in items:
-        for shared in {"_running_gateway", "unusual"}.intersection(item.fixturenames):
+        for shared in {"_running_gateway", "unusual"}.intersection(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.xdist_group("-".join([*target_of(item), shared])))
 
 

@@ -165,6 +165,10 @@ def test_the_installed_command(repository, tmp_path, kind, python, route):
         "SLACK_BOT_TOKEN"
         in run("record", "https://a.slack.com/archives/C01/p1773300793100481", **options).stderr
     )
+    uv("pip", "install", "--python", venv, "pytest")
+    shutil.copytree(FIXTURES, tmp_path / "project" / "payloads")
+    tests = run("--payloads", "payloads", command=[python_in(venv), "-m", "pytest"], cwd=tmp_path / "project")
+    assert f"= {len(list(FIXTURES.glob('*.json')))} passed in" in tests.stdout
     assert "hermes extra" in run("doctor", env={"HERMES_HOME": home}, **options).stderr
 
     uv("pip", "install", "--python", venv, f"slack-context[hermes] @ {requirement}")

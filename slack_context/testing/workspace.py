@@ -14,7 +14,7 @@ from slack_sdk import WebClient
 
 from ..cli.payloads.parse import Payload
 from ..offline.export_files import Omissions
-from ..offline.inputs import Source
+from ..offline.inputs import InputFile
 from ..offline.versions import apply_edits, with_plain_ts
 from ..payload import Node, mapping, parse_ts, string
 from ..slack.in_memory import BlockingClient, InMemoryClient
@@ -112,7 +112,7 @@ class Workspace(WebApi, InMemoryClient):
         def refuse(name: str, cause: str) -> None:
             raise ValueError(f"{name}: {cause}")
 
-        payload = Payload(Source(str(path), lambda: Path(path).open("rb")), Omissions(refuse))  # noqa: SIM115
+        payload = Payload(InputFile(str(path), lambda: Path(path).open("rb")), Omissions(refuse))  # noqa: SIM115
         entries = [with_plain_ts(entry) for _, _, entry in payload]
         untimed = [_without_ts(entry) for entry in entries if not parse_ts(entry.get("ts"))]
         timed = apply_edits([entry for entry in entries if parse_ts(entry.get("ts"))], Counter())

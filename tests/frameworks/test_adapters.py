@@ -54,7 +54,7 @@ def model(monkeypatch, tmp_path):
 class Scene:
     """A question in #help, with an image and a PDF in its thread, and others in #alerts."""
 
-    def __init__(self, words="look\u200b at these"):
+    def __init__(self, question="and the alarm?"):
         self.slack = slack = Workspace()
         mira, tomas = slack.add_person("Mira"), slack.add_person("Tomas")
         self.alerts, self.secret = slack.add_channel("alerts"), slack.add_channel("pay", private=True)
@@ -63,11 +63,11 @@ class Scene:
         self.alarm = "/".join(slack.thread(app("5xx\u200b is high", files=self.there), channel=self.alerts))
         files = [slack.upload("photo.png", png(1)), slack.upload("report.pdf", pdf(1))]
         self.thread = slack.thread(
-            {"user": tomas, "text": words, "files": files},
+            {"user": tomas, "text": "look\u200b at these", "files": files},
             {"user": slack.agent, "text": "It is grey."},
             channel=slack.add_channel("help"),
         )
-        self.event = slack.ask(*self.thread, "and the alarm?", user=mira)
+        self.event = slack.ask(*self.thread, question, user=mira)
         self.reader, self.audience = ThreadReader(slack), Audience.of(self.event)
 
     async def chat(self):
@@ -124,8 +124,7 @@ async def test_the_history_and_the_tools_results_arrive_with_their_files(model, 
 @pytest.mark.slow
 async def test_claude_code_opens_no_file_that_slack_names_and_takes_a_heavy_image(model, tmp_path):
     (tmp_path / "notes.txt").write_text("the local file's words")
-    scene = Scene(f"see @{tmp_path / 'notes.txt'} please")
-    scene.event["text"] = f"what is in @{tmp_path / 'notes.txt'} then?"
+    scene = Scene(f"what is in @{tmp_path / 'notes.txt'} then?")
     noise = Image.frombytes("RGB", (900, 900), random.Random(1).randbytes(900 * 900 * 3))
     noise.save(heavy := io.BytesIO(), "PNG")
     scene.there[:] = [scene.slack.upload("noise.png", heavy.getvalue())]

@@ -9,14 +9,12 @@ import sys
 
 import pytest
 
-FOLDER_OPTIONS = ("--hermes", "--payloads")
-
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config):
     given = list(early_config.invocation_params.args)
     words = iter(given)
-    joined = [f"{word}={next(words, '')}" if word in FOLDER_OPTIONS else word for word in words]
+    joined = [f"{word}={next(words, '')}" if word == "--hermes" else word for word in words]
     if joined != given:
         sys.exit(subprocess.call([sys.executable, "-m", "pytest", *joined]))
     return (yield)
