@@ -47,7 +47,7 @@ def register(context: Any) -> None:
 
 
 def attach(adapter: Any, route: str) -> None:
-    """Does nothing the second time, whichever route or copy of this library came first."""
+    """Graft onto an adapter, unless another route or another copy of this library already has."""
     if "slack_context" in vars(adapter):
         return
     try:

@@ -15,10 +15,11 @@ import pytest
 from slack_context import read_thread
 from slack_context.hermes.doctor.trace import trace_thread
 from slack_context.hermes.gateway import beacon, session_posts
+from slack_context.hermes.gateway.briefer import Arrival, Briefer, Briefing, proof_line
 from slack_context.hermes.gateway.events import MessageId
-from slack_context.hermes.gateway.ledger import FORMAT, Ledger, Record, Session, Turn, digest
+from slack_context.hermes.gateway.ledger import FORMAT, Checkpoint, Ledger, Record, Session
 from slack_context.hermes.gateway.transcript import arrived, user_lines
-from slack_context.hermes.gateway.turns import Arrival, Briefing, Turns, proof_line
+from slack_context.payload import digest
 
 from ..support.messages import said
 
@@ -47,14 +48,14 @@ def test_a_released_record_migrates_with_its_cursors_untouched(home):
     new = json.loads((home / "slack-context" / "threads" / RECORD.name).read_bytes())
     assert (old["format"], new["format"]) == (1, FORMAT)
     record = ledger.load(RECORD.stem)
-    assert [turn.cursor for turn in record.turns] == [turn["cursor"] for turn in old["turns"]]
+    assert [turn.cursor for turn in record.checkpoints] == [turn["cursor"] for turn in old["turns"]]
     assert record.sessions == old["sessions"]
     assert Ledger.key(*RECORD.stem.split("-")[:2], "xoxb-1-1") == RECORD.stem
 
 
 @pytest.mark.parametrize("kept", range(4))
 def test_a_released_record_still_proves_its_turns(home, kept):
-    turns = Ledger(home).load(RECORD.stem).turns
+    turns = Ledger(home).load(RECORD.stem).checkpoints
     history = [row for row in STORED["messages"] if row["role"] == "user"][:kept]
     assert arrived(turns, turns[0].session, user_lines(history), lambda: ([], history)) == turns[:kept]
 
@@ -98,7 +99,7 @@ def asked(text, time):
 @pytest.mark.parametrize("has_arrived", [True, False])
 @pytest.mark.parametrize("first_asking", ["erased", "kept", "copied"])
 def test_after_compression_only_the_turns_own_row_is_proof(first_asking, has_arrived):
-    turn = Turn(SESSION, digest("go on"), 2, {}, "2.0", received_at=200)
+    turn = Checkpoint(SESSION, digest("go on"), 2, {}, "2.0", received_at=200)
     rows = [asked("go on", 100)] * ["erased", "kept", "copied"].index(first_asking) + [asked("other", 150)]
     rows += [asked("go on", 200)] * has_arrived
     compressed = SESSION._replace(summary="new")
@@ -106,7 +107,7 @@ def test_after_compression_only_the_turns_own_row_is_proof(first_asking, has_arr
 
 
 def test_rows_from_before_an_earlier_compression_are_no_proof():
-    turn = Turn(SESSION, digest("go on"), 1, {}, "2.0", received_at=200)
+    turn = Checkpoint(SESSION, digest("go on"), 1, {}, "2.0", received_at=200)
     history = [asked("other", 150)]
     assert (
         arrived([turn], SESSION, user_lines(history), lambda: (["one"], [asked("go on", 100), *history]))
@@ -129,7 +130,7 @@ def question(message, received_at, handed_over_at=None):
 @pytest.fixture
 def turns(tmp_path):
     hermes = SimpleNamespace(session=lambda source: None, lineage=lambda session: ([], []), active_home=Path)
-    return Turns(hermes, Ledger(tmp_path))
+    return Briefer(hermes, Ledger(tmp_path))
 
 
 @pytest.mark.parametrize(

@@ -22,15 +22,15 @@ from ...render import mentioned_ids
 from ...render.markdown import join
 from . import askers, events, runner_graft, seams, session_posts, tool, trigger
 from .arrivals import Arrivals
+from .briefer import Arrival, Briefer, Briefing, Plan
 from .config import read_settings
 from .delivery import Delivery, log_delivery
 from .health import Health
 from .ledger import Ledger
 from .stock_history import StockHistory
-from .storage import remember, state_folder
+from .storage import state_folder
 from .transcript import line_hashes, user_lines
-from .turns import Arrival, Briefing, Plan, Turns
-from .wrapping import Call, log_errors, wrap
+from .wrapping import AsyncMethod, log_errors, wrap
 
 log = logging.getLogger("slack_context")
 
@@ -53,9 +53,9 @@ class Graft:
             hermes, settings, offers_tool=settings.max_tool_calls > 0 and self._offer_tool()
         )
         self._ledger = Ledger(hermes.home, self._note_unwritable)
-        self._turns = Turns(hermes, self._ledger)
+        self._briefer = Briefer(hermes, self._ledger)
         self._stock = StockHistory(hermes)
-        self._delivery = Delivery(self._arrivals, self._turns, self._stock, self._health, settings)
+        self._delivery = Delivery(self._arrivals, self._briefer, self._stock, self._health, settings)
         self._proven_paths: set[bool] = set()
         """The values of `Arrival.is_behind_a_turn` for which the runner's hook has been seen to work."""
         self._hook_has_failed = False
@@ -86,13 +86,13 @@ class Graft:
 
     # The adapter's hooks
 
-    async def _connect(self, original: Call, *args: Any, **kwargs: Any) -> Any:
+    async def _connect(self, original: AsyncMethod, *args: Any, **kwargs: Any) -> Any:
         # After a restart, stored messages go straight to the runner.
         with log_errors("find the gateway's runner"):
             runner_graft.serve(self, self._hermes.runner)
         return await original(*args, **kwargs)
 
-    async def _handle_message(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
+    async def _handle_message(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             if not getattr(event, "internal", False):
                 askers.add_speaker(event.source)
@@ -122,7 +122,7 @@ class Graft:
         arrival.stock_images = self._stock.count_images(event)
         if not arrival.is_question:
             if arrival.is_authorised and arrival.command in _COMMANDS_THAT_EMPTY:
-                await self._turns.note_reset_by_user(arrival)
+                await self._briefer.note_reset_by_user(arrival)
             if arrival.is_behind_a_turn not in self._proven_paths:
                 await self._delivery.restore_stock(event)
             return
@@ -130,7 +130,7 @@ class Graft:
             await self._rewrite(event, arrival)
             if not self._proven_paths:
                 plan, briefing = await self._delivery.brief(event, arrival, None)
-                await self._turns.record(arrival, plan, briefing, event.text)
+                await self._briefer.record(arrival, plan, briefing, event.text)
             elif arrival.is_behind_a_turn not in self._proven_paths:
                 await self._delivery.restore_stock(event)
 
@@ -146,25 +146,27 @@ class Graft:
                 await asyncio.to_thread(trigger.rewrite, event, own_id, names)
         arrival.lines = line_hashes(event.text)
 
-    async def _on_processing_start(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
+    async def _on_processing_start(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:
         with log_errors("start reading a thread"):
             if arrival := self._arrivals.find(event):
-                remember(self._arrivals.running, arrival.id, arrival.ledger_key)
+                self._arrivals.running[arrival.id] = arrival.ledger_key
                 if arrival.is_question and not arrival.prefetch:
-                    await self._turns.prefetch(arrival)
+                    await self._briefer.prefetch(arrival)
         return await original(event, *args, **kwargs)
 
-    async def _on_processing_complete(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
+    async def _on_processing_complete(
+        self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any
+    ) -> Any:
         with log_errors("check that a turn had its context"):
             if (ids := events.message_id(event)) and (key := self._arrivals.running.pop(ids, None)):
-                self._turns.note_ended(key)
+                self._briefer.note_ended(key)
             # The runner's hook removes each arrival that it sees.
             if (arrival := self._arrivals.find(event)) and arrival.is_question:
                 await self._check_unseen(arrival)
         return await original(event, *args, **kwargs)
 
     async def _check_unseen(self, arrival: Arrival) -> None:
-        """Hermes is done with a message that the runner's hook never saw. It may have had no turn at all."""
+        """Find out whether a message that the runner's hook never saw had a turn anyway."""
         self._proven_paths.clear()
         stored = user_lines(await asyncio.to_thread(self._hermes.transcript, arrival.source))
         if arrival.lines and all(line in stored for line in arrival.lines):
@@ -174,12 +176,12 @@ class Graft:
             if arrival.briefing and all(line in stored for line in line_hashes(arrival.briefing.text)):
                 log_delivery(arrival, arrival.briefing)
 
-    async def _disconnect(self, original: Call, *args: Any, **kwargs: Any) -> Any:
+    async def _disconnect(self, original: AsyncMethod, *args: Any, **kwargs: Any) -> Any:
         try:
             return await original(*args, **kwargs)
         finally:
             with log_errors("close its connections"):
-                await self._turns.close()
+                await self._briefer.close()
                 await self._arrivals.close()
 
     # The runner's hooks
@@ -188,8 +190,8 @@ class Graft:
         adapter = self._hermes.adapter_of(event.source)
         return adapter is self._hermes.adapter if adapter else self._arrivals.find(event) is not None
 
-    async def prepare(self, original: Call, *args: Any, **kwargs: Any) -> Any:
-        """By now the sender is authorised, commands are dispatched, and any reset has happened."""
+    async def prepare(self, original: AsyncMethod, *args: Any, **kwargs: Any) -> Any:
+        """Give a turn its context. By now Hermes has checked the sender, run commands and done any reset."""
         event, history = kwargs["event"], kwargs.get("history")
         self.mark_posts(event)
         retry = None
@@ -237,7 +239,7 @@ class Graft:
             self._proven_paths.add(arrival.is_behind_a_turn)
         return True
 
-    async def steer(self, original: Call, event: Any, *args: Any, **kwargs: Any) -> Any:
+    async def steer(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:
         arrival = None
         with log_errors("find a message for a running turn"):
             arrival = self._arrivals.find(event)
@@ -246,14 +248,16 @@ class Graft:
         async with self._thread_lock(arrival):
             return await self._steer(original, arrival, event, *args, **kwargs)
 
-    async def _steer(self, original: Call, arrival: Arrival, event: Any, *args: Any, **kwargs: Any) -> Any:
-        """Hermes hands a running agent the text alone, so there the context goes in a copy's text."""
+    async def _steer(
+        self, original: AsyncMethod, arrival: Arrival, event: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        """Give context to a message that joins a running turn. Hermes passes on only that message's text."""
         briefed = None
         with log_errors("read a thread for a running turn"):
             gets_own_turn = "queue" in args or event.media_urls or event.message_type.value != "text"
             if not gets_own_turn:
                 plan = await self._delivery.plan(event, arrival, None)
-                briefing = await self._turns.read(arrival, plan)
+                briefing = await self._briefer.read(arrival, plan)
                 briefed = copy.copy(event)
                 briefed.text = join("\n\n[New message]\n", briefing.text, event.text)
                 # With images, Hermes gives the message a turn of its own.
@@ -266,9 +270,9 @@ class Graft:
 
     async def _note_delivered(self, arrival: Arrival, plan: Plan, briefing: Briefing, text: str) -> None:
         self._arrivals.remove(arrival, *plan.others)
-        turns = await self._turns.record(arrival, plan, briefing, text)
+        turns = await self._briefer.record(arrival, plan, briefing, text)
         if arrival.ledger_key in self._arrivals.running.values():
-            self._turns.note_running(arrival, turns)
+            self._briefer.note_running(arrival, turns)
         log_delivery(arrival, briefing)
 
     # Problems
@@ -290,7 +294,7 @@ class Graft:
 
 
 def _without_speech_recognition(event: Any) -> Any:
-    """Through 0.20, every file of a voice message goes to speech recognition, our images too."""
+    """A voice message with images, as a text message. Through 0.20 the images would be transcribed too."""
     if event.message_type.value == "voice" and any(kind.startswith("image/") for kind in event.media_types):
         event = copy.copy(event)
         event.message_type = type(event.message_type).TEXT

@@ -6,12 +6,12 @@ from typing import Any
 
 from ... import Settings, ThreadReader
 from ...payload import Node, mapping, nodes
+from ...recent import Recent
 from . import seams
+from .briefer import Arrival, is_flat
 from .events import MessageId, message_id
 from .ledger import FLAT, Ledger
 from .references import escape_references
-from .storage import remember
-from .turns import Arrival, is_flat
 from .wrapping import log_errors
 
 
@@ -19,8 +19,8 @@ class Arrivals:
     def __init__(self, hermes: seams.Hermes, settings: Settings, *, offers_tool: bool) -> None:
         self._hermes, self._settings, self._offers_tool = hermes, settings, offers_tool
         self._readers: dict[tuple[str, str], ThreadReader] = {}
-        self._waiting: dict[MessageId, Arrival] = {}
-        self.running: dict[MessageId, str] = {}
+        self._waiting = Recent[MessageId, Arrival](256)
+        self.running = Recent[MessageId, str](256)
         """The messages that Hermes is processing, each with its thread's key in the ledger."""
 
     def find(self, event: Any) -> Arrival | None:
@@ -63,7 +63,7 @@ class Arrivals:
             had_session=self._hermes.session(source) is not None,
             is_behind_a_turn=ledger_key in self.running.values(),
         )
-        remember(self._waiting, ids, arrival)
+        self._waiting[ids] = arrival
         return arrival
 
     def ledger_key(self, source: Any, thread_ts: str | None) -> str:
@@ -92,7 +92,7 @@ class Arrivals:
         return self._readers[client.token, team]
 
     async def _fetch_message(self, client: Any, event: Any, ids: MessageId) -> Node:
-        """An event that was replayed after a restart no longer holds Slack's message."""
+        """Slack's message, for an event that was replayed after a restart and no longer holds it."""
         thread_ts = event.reply_to_message_id or ids.ts
         with log_errors("fetch the message being answered"):
             async with asyncio.timeout(self._settings.timeout):

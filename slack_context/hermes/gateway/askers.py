@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ... import Audience, ThreadReader
+from .briefer import Arrival
 from .seams import Hermes
 from .transcript import line_hashes, user_lines
-from .turns import Arrival
 
 
 @dataclass(eq=False)
@@ -34,7 +34,7 @@ _turns: "weakref.WeakSet[RunningTurn]" = weakref.WeakSet()
 
 
 def begin_turn(hermes: Hermes, arrival: Arrival, others: Iterable[Arrival]) -> None:
-    """Call this in the turn's own task. The senders of `others` count as askers too."""
+    """Record the turn that the calling task runs. The senders of `others` count as askers too."""
     task, source = asyncio.current_task(), arrival.source
     assert task
     speakers = [_speaker(each.source) for each in (arrival, *others)]
@@ -54,14 +54,14 @@ def unanswered(waiting: list[Arrival], text: str, history: list[Any]) -> list[Ar
 
 
 def forget_turn() -> None:
-    """Call this as any turn begins, since its task may have run another, or may descend from one."""
+    """Drop the record that this task holds. It may have run an earlier turn, or descend from one."""
     if (turn := _current.get()) and turn.task is asyncio.current_task():
         turn.is_superseded = True
     _current.set(None)
 
 
 def add_speaker(source: Any) -> None:
-    """Hermes can hand a message to a running agent, with no new turn."""
+    """Make a sender an asker of the thread's running turns, as Hermes can hand them the message."""
     for turn in _turns:
         if (turn.source.chat_id, turn.source.thread_id) == (source.chat_id, source.thread_id):
             turn.audience = replace(turn.audience, askers=[*turn.audience.askers, _speaker(source)])

@@ -18,7 +18,7 @@ SPARE_FILE = "slack-context-loaded.json"
 
 
 def build_id(library: Path = LIBRARY) -> str:
-    """Tells two copies of the library apart, also within one version."""
+    """A hash of the library's source, which tells two copies of one version apart."""
     checksum = hashlib.sha256()
     for name in sorted(path.relative_to(library).as_posix() for path in library.rglob("*.py")):
         checksum.update(name.encode() + (library / name).read_bytes())
@@ -30,7 +30,7 @@ _LOADED = {"version": __version__, "build": build_id()}
 
 
 def announce(home: Path, route: str, lost: dict[str, str], warnings: dict[str, str] | None = None) -> None:
-    """`lost` gives the consequence of each missing seam, and `warnings` the remedy for each other problem."""
+    """Write the file. `lost` gives what each missing seam costs, and `warnings` each problem's remedy."""
     state = {**_LOADED, "route": route, "lost": lost, "warnings": warnings or {}}
     content = json.dumps({**state, "python": sys.executable, "pid": os.getpid(), "at": time.time()}).encode()
     path = _path(home, os.getpid())

@@ -48,7 +48,7 @@ def read_settings(extra: Mapping[str, Any]) -> tuple[Settings, list[str]]:
 
 
 def _unquoted(value: Any) -> Any:
-    """Quoting in YAML, or a `${VARIABLE}`, turns numbers and switches into strings."""
+    """The number, switch or list in a string. YAML's quotes and `${VARIABLE}` turn them into strings."""
     if not isinstance(value, str):
         return value
     word = value.strip().lower()

@@ -10,9 +10,9 @@ from ...formats.quoting import FRAME_END, FRAME_START
 from ...render.markdown import join
 from . import events
 from .arrivals import Arrivals
+from .briefer import Arrival, Briefer, Briefing, Plan
 from .health import Health
 from .stock_history import StockHistory
-from .turns import Arrival, Briefing, Plan, Turns
 from .wrapping import log_errors
 
 log = logging.getLogger("slack_context")
@@ -24,21 +24,21 @@ _UNREAD = "the latest thread could not be read, so Hermes's own history was trie
 
 class Delivery:
     def __init__(
-        self, arrivals: Arrivals, turns: Turns, stock: StockHistory, health: Health, settings: Settings
+        self, arrivals: Arrivals, briefer: Briefer, stock: StockHistory, health: Health, settings: Settings
     ) -> None:
-        self._arrivals, self._turns, self._stock, self._health = arrivals, turns, stock, health
+        self._arrivals, self._briefer, self._stock, self._health = arrivals, briefer, stock, health
         # Hermes's own history would show the people whom the operator chose to hide.
         self._may_use_stock = not settings.hide_unverified
 
     async def plan(self, event: Any, arrival: Arrival, history: list[Any] | None) -> Plan:
         waiting, started = self._arrivals.beside(arrival), self._arrivals.running
-        return await asyncio.to_thread(self._turns.plan, arrival, event.text, history, waiting, started)
+        return await asyncio.to_thread(self._briefer.plan, arrival, event.text, history, waiting, started)
 
     async def brief(self, event: Any, arrival: Arrival, history: list[Any] | None) -> tuple[Plan, Briefing]:
         """Read the thread, and put the result on `event` in place of whatever it held."""
         plan = await self.plan(event, arrival, history)
         try:
-            briefing = await self._turns.read(arrival, plan)
+            briefing = await self._briefer.read(arrival, plan)
         except Exception:
             self.note_error()
             notice = (
@@ -87,7 +87,7 @@ class Delivery:
 
 
 def log_delivery(arrival: Arrival, briefing: Briefing) -> None:
-    """Call this only once the context is known to be in the prompt."""
+    """Log what a turn got. Call this only once its context is known to be in the prompt."""
     thread = f"{arrival.id.channel}:{arrival.thread_ts}"
     if briefing.outcome == "delivered":
         amounts = (len(briefing.text), briefing.messages, briefing.files)

@@ -1,7 +1,6 @@
 """What each session has been told, on disk: ids, times, counts and hashes, and no message text."""
 
 import copy
-import hashlib
 import json
 import re
 import threading
@@ -10,16 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from .storage import keep_newest, read_json, remember, replace_file, state_folder
+from ...payload import digest
+from ...recent import Recent
+from .storage import keep_newest, read_json, replace_file, state_folder
 
 FORMAT = 2
 MAX_THREADS = 5_000
 NEXT_SESSION = "next"
 FLAT = "channel"
-"""In a key, this stands for the thread's ts where Hermes answers in the channel itself."""
+"""Takes the place of the thread's ts in a key, when Hermes answers in the channel itself."""
 
 # Enough to step back over a failed turn or a few undone ones. Further back, the thread is resent.
-_KEPT_TURNS = 4
+_KEPT_CHECKPOINTS = 4
 _KEPT_SESSIONS = 50
 _KEPT_RECEIPTS = 200
 _KEPT_POSTS = 1_000
@@ -27,10 +28,6 @@ _PRUNE_EVERY = 250
 
 Outcome = Literal["delivered", "nothing new", "failed", "stock"]
 """With "stock", our read failed, and the turn got Hermes's own history instead."""
-
-
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
 
 
 class Session(NamedTuple):
@@ -43,8 +40,8 @@ class Session(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Turn:
-    """A cursor, which holds only if the session's transcript shows that the turn arrived."""
+class Checkpoint:
+    """The cursor after one turn. It is valid only if the session's transcript holds that turn."""
 
     session: Session
     line: str
@@ -75,7 +72,7 @@ class Receipt:
 
 @dataclass
 class Record:
-    turns: list[Turn] = field(default_factory=list)
+    checkpoints: list[Checkpoint] = field(default_factory=list)
     """Oldest first. Each builds on those before it."""
     emptied_by_user: str = ""
     """The session that the user chose to start afresh, or NEXT_SESSION."""
@@ -97,13 +94,13 @@ class Ledger:
     def __init__(self, home: Path, on_unwritable: Callable[[OSError], None] = lambda error: None) -> None:
         self._folder = state_folder(home) / "threads"
         self._on_unwritable = on_unwritable
-        self._unwritten: dict[str, Record] = {}
+        self._unwritten = Recent[str, Record](MAX_THREADS)
         self._lock = threading.Lock()
         self._writes = 0
 
     @staticmethod
-    def key(channel: str, thread_ts: str, reader: str) -> str:
-        return re.sub(r"[^\w.-]", "_", f"{channel[:30]}-{thread_ts[:30]}-{digest(reader)}")
+    def key(channel: str, thread_ts: str, owner: str) -> str:
+        return re.sub(r"[^\w.-]", "_", f"{channel[:30]}-{thread_ts[:30]}-{digest(owner)}")
 
     def keys(self, channel: str | None, thread_ts: str) -> list[str]:
         return [path.stem for path in self._folder.glob(f"{channel or '*'}-{thread_ts}-*.json")]
@@ -121,18 +118,20 @@ class Ledger:
         with self._lock:
             record = self.load(key)
             change(record)
-            del record.turns[:-_KEPT_TURNS], record.receipts[:-_KEPT_RECEIPTS], record.posts[:-_KEPT_POSTS]
+            del record.checkpoints[:-_KEPT_CHECKPOINTS]
+            del record.receipts[:-_KEPT_RECEIPTS], record.posts[:-_KEPT_POSTS]
             record.sessions = list(dict.fromkeys(filter(None, record.sessions)))[-_KEPT_SESSIONS:]
             try:
                 self._write(key, record)
             except OSError as error:
-                remember(self._unwritten, key, record, MAX_THREADS)
+                self._unwritten[key] = record
                 self._on_unwritable(error)
             else:
                 self._unwritten.pop(key, None)
 
     def _write(self, key: str, record: Record) -> None:
-        stored = json.dumps({"format": FORMAT, **vars(record)}, default=vars)
+        fields = {"turns" if name == "checkpoints" else name: value for name, value in vars(record).items()}
+        stored = json.dumps({"format": FORMAT, **fields}, default=vars)
         replace_file(self._folder / f"{key}.json", stored.encode())
         if self._writes % _PRUNE_EVERY == 0:
             keep_newest(self._folder, MAX_THREADS)
@@ -143,8 +142,8 @@ def _from_json(stored: dict[str, Any]) -> Record:
     """Format 2 only added fields, so format 1 is read by giving them defaults. Cursors pass untouched."""
     if stored["format"] not in (1, FORMAT):
         return Record()
-    turns = [
-        Turn(
+    checkpoints = [
+        Checkpoint(
             Session(*map(str, turn["session"])),
             str(turn["line"]),
             int(turn["occurrence"]),
@@ -157,7 +156,7 @@ def _from_json(stored: dict[str, Any]) -> Record:
     ]
     receipts = [Receipt(**receipt) for receipt in stored.get("receipts", [])]
     return Record(
-        turns,
+        checkpoints,
         str(stored["emptied_by_user"]),
         list(map(str, stored["sessions"])),
         receipts,

@@ -4,7 +4,7 @@ import weakref
 from typing import Any, Protocol
 
 from . import askers, seams
-from .wrapping import Call, log_errors, wrap
+from .wrapping import AsyncMethod, log_errors, wrap
 
 
 class TurnHandler(Protocol):
@@ -12,8 +12,8 @@ class TurnHandler(Protocol):
 
     def serves(self, event: Any) -> bool: ...
     def mark_posts(self, event: Any) -> None: ...
-    async def prepare(self, original: Call, *args: Any, **kwargs: Any) -> Any: ...
-    async def steer(self, original: Call, *args: Any, **kwargs: Any) -> Any: ...
+    async def prepare(self, original: AsyncMethod, *args: Any, **kwargs: Any) -> Any: ...
+    async def steer(self, original: AsyncMethod, *args: Any, **kwargs: Any) -> Any: ...
 
 
 _handlers: "weakref.WeakSet[TurnHandler]" = weakref.WeakSet()
@@ -36,19 +36,19 @@ def _handler_of(event: Any) -> TurnHandler | None:
     return None
 
 
-async def _run_turn(original: Call, *args: Any, **kwargs: Any) -> Any:
+async def _run_turn(original: AsyncMethod, *args: Any, **kwargs: Any) -> Any:
     # After 0.22 a turn has a task of its own, which can post a notice before it prepares the prompt.
     if args and (handler := _handler_of(args[0])):
         handler.mark_posts(args[0])
     return await original(*args, **kwargs)
 
 
-async def _prepare(original: Call, *args: Any, **kwargs: Any) -> Any:
+async def _prepare(original: AsyncMethod, *args: Any, **kwargs: Any) -> Any:
     askers.forget_turn()
     handler = _handler_of(kwargs["event"]) if "event" in kwargs else None
     return await (handler.prepare(original, *args, **kwargs) if handler else original(*args, **kwargs))
 
 
-async def _steer(original: Call, *args: Any, **kwargs: Any) -> Any:
+async def _steer(original: AsyncMethod, *args: Any, **kwargs: Any) -> Any:
     handler = _handler_of(args[0]) if args else None
     return await (handler.steer(original, *args, **kwargs) if handler else original(*args, **kwargs))

@@ -14,9 +14,9 @@ from typing import Any
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from ...payload import Node, mapping, nodes, string
-from .ledger import Ledger, Record, digest
-from .wrapping import Call, log_errors
+from ...payload import Node, digest, mapping, nodes, string
+from .ledger import Ledger, Record
+from .wrapping import AsyncMethod, log_errors
 
 _POSTING_METHODS = ("chat.postMessage", "chat.startStream", "files.completeUploadExternal")
 WATCHED_SINCE = time.time()
@@ -26,7 +26,7 @@ _session: ContextVar[tuple[Ledger, str] | None] = ContextVar("slack_context_sess
 
 @functools.cache
 def watch() -> None:
-    """Hermes posts from dozens of places, and all of them end in this method of Slack's SDK."""
+    """Wrap the method of Slack's SDK through which all of Hermes's posts go."""
     api_call = AsyncWebClient.api_call
 
     @functools.wraps(api_call)
@@ -60,7 +60,7 @@ def unmarked() -> Iterator[None]:
         _session.reset(token)
 
 
-async def send(original: Call, *args: Any, **kwargs: Any) -> Any:
+async def send(original: AsyncMethod, *args: Any, **kwargs: Any) -> Any:
     """Wraps the adapter's `send`. A cron job that is run from a turn inherits that turn's mark."""
     is_cron = "job_id" in (kwargs.get("metadata") or ())
     with unmarked() if is_cron else contextlib.nullcontext():
@@ -83,7 +83,7 @@ def recogniser(ledger: Ledger, key: str) -> Callable[[Node], bool]:
 
 
 def _ids(post: Any) -> list[str]:
-    """Slack answers an upload with the files' ids, and not with the message's ts."""
+    """A post's ts and its files' ids. Slack's answer to an upload has only the latter."""
     ids = [post.get("ts"), *(file.get("id") for file in nodes(post.get("files")))]
     return [string(each) for each in ids if each]
 

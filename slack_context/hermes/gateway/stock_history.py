@@ -7,25 +7,25 @@ from typing import Any
 
 from ...formats.frame import RULE
 from ...formats.quoting import FRAME_END, FRAME_START, quote
+from ...recent import Recent
 from . import events, seams
 from .references import escape_references
-from .storage import remember
-from .wrapping import Call, wrap
+from .wrapping import AsyncMethod, wrap
 
 
 class StockHistory:
     def __init__(self, hermes: seams.Hermes) -> None:
         self.is_deferred = False
         """Set once a message has reached the graft. Until then Hermes fetches as it always does."""
-        self._originals: dict[seams.Seam, Call] = {}
-        self._calls: dict[tuple[seams.Seam, str, str, str], tuple[dict[str, Any], Any]] = {}
+        self._originals: dict[seams.Seam, AsyncMethod] = {}
+        self._calls = Recent[tuple[seams.Seam, str, str, str], tuple[dict[str, Any], Any]](1_000)
         """The arguments and result of Hermes's recent calls, by method, channel, thread and message."""
         for seam in (seams.STOCK_HISTORY, seams.STOCK_PARENT, seams.STOCK_IMAGES):
             if original := hermes.find(seam):
                 self._originals[seam] = original
                 wrap(hermes.adapter, seam.name, functools.partial(self._intercept, seam))
 
-    async def _intercept(self, seam: seams.Seam, original: Call, *args: Any, **kwargs: Any) -> Any:
+    async def _intercept(self, seam: seams.Seam, original: AsyncMethod, *args: Any, **kwargs: Any) -> Any:
         # From 0.20 the wake rules use the same methods, with an empty `current_ts` or with mentions kept.
         is_for_prompt = kwargs.get("strip_bot_mention", True) and events.is_ts(
             kwargs.get("current_ts" if seam is seams.STOCK_HISTORY else "thread_ts")
@@ -36,7 +36,7 @@ class StockHistory:
         returns_text = inspect.signature(original).return_annotation in (str, "str")
         result = "" if self.is_deferred and returns_text else await self._fetch(seam, **kwargs)
         key = (seam, kwargs["channel_id"], kwargs["thread_ts"], kwargs.get("current_ts", ""))
-        remember(self._calls, key, (kwargs, result), limit=1_000)
+        self._calls[key] = (kwargs, result)
         return result
 
     async def _fetch(self, seam: seams.Seam, **arguments: Any) -> Any:
@@ -55,7 +55,7 @@ class StockHistory:
         return self._calls.get((seam, event.source.chat_id, event.reply_to_message_id, ts), ({}, None))
 
     def move_out_of_text(self, event: Any) -> None:
-        """Through 0.19 Hermes puts its history in front of the text, where it hides a command."""
+        """Move Hermes's history to `channel_context`. Through 0.19 it is in the text, and hides a command."""
         _, history = self._call(seams.STOCK_HISTORY, event)
         if history and not event.channel_context and history in event.text:
             event.text, event.channel_context = event.text.replace(history, "", 1), history.strip()

@@ -4,12 +4,9 @@ import json
 import os
 import tempfile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ...payload import mapping
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 
 def state_folder(home: Path) -> Path:
@@ -17,7 +14,7 @@ def state_folder(home: Path) -> Path:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Empty for a file that is missing or damaged."""
+    """The JSON object in a file. It is empty if the file is missing or damaged."""
     try:
         return mapping(json.loads(path.read_bytes()))
     except (OSError, ValueError, RecursionError):
@@ -25,7 +22,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """All or nothing. A symlink stays one, and an existing file keeps its permissions and owner."""
+    """Write a file whole or not at all. A symlink stays one, and a file keeps its mode and owner."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
@@ -55,11 +52,3 @@ def keep_newest(folder: Path, count: int) -> None:
         )
     for _, path in by_age[:-count]:
         Path(path).unlink(missing_ok=True)
-
-
-def remember(recent: dict[K, V], key: K, value: V, limit: int = 256) -> None:
-    """Store `value` as the newest entry, and forget the oldest if there are more than `limit`."""
-    recent.pop(key, None)
-    recent[key] = value
-    if len(recent) > limit:
-        del recent[next(iter(recent))]

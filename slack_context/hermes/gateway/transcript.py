@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ...payload import Node, mapping, nodes, string
-from .ledger import Session, Turn, digest
+from ...payload import Node, digest, mapping, nodes, string
+from .ledger import Checkpoint, Session
 
 SUMMARY = re.compile(r"^\[CONTEXT (?:COMPACTION|SUMMARY)", re.MULTILINE)
 # Hermes puts the sender's name, and sometimes a time, in brackets before a message's first line.
@@ -20,7 +20,7 @@ def line_hashes(text: str) -> list[str]:
 
 
 def text_of(content: object) -> str:
-    """A message's content is a string, or a list of parts when it has images."""
+    """The text of a message's content, which is a string, or a list of parts when it has images."""
     return (
         content
         if isinstance(content, str)
@@ -44,31 +44,35 @@ def is_stored_since(row: Node, time: float) -> bool:
 
 
 def arrived(
-    turns: list[Turn],
+    checkpoints: list[Checkpoint],
     session: Session,
     lines: Counter[str],
     lineage: Callable[[], tuple[list[str], list[Any]]],
-) -> list[Turn]:
-    """The turns up to the newest one that the session holds, word for word or compressed.
+) -> list[Checkpoint]:
+    """The checkpoints up to the newest whose turn the session holds, word for word or compressed.
 
     `lines` counts the lines of the session's present history. `lineage` returns the ids of the sessions
     that were compressed into it, and all their stored rows.
     """
     lineage = functools.cache(lineage)
 
-    def has_arrived(turn: Turn) -> bool:
-        is_same_session = turn.session.id in ("", session.id) or turn.session.opened == session.opened
-        if not (is_same_session or turn.session.id in lineage()[0]):
+    def has_arrived(checkpoint: Checkpoint) -> bool:
+        is_same_session = (
+            checkpoint.session.id in ("", session.id) or checkpoint.session.opened == session.opened
+        )
+        if not (is_same_session or checkpoint.session.id in lineage()[0]):
             return False
-        if turn.session.summary == session.summary:
-            return lines[turn.line] >= turn.occurrence
+        if checkpoint.session.summary == session.summary:
+            return lines[checkpoint.line] >= checkpoint.occurrence
         # Compression erases some rows and copies others, so counts prove nothing. A row's time does.
         rows = lineage()[1]
         if not rows:
-            return turn.line in lines
-        return turn.line in user_lines(row for row in rows if is_stored_since(row, turn.received_at))
+            return checkpoint.line in lines
+        return checkpoint.line in user_lines(
+            row for row in rows if is_stored_since(row, checkpoint.received_at)
+        )
 
-    turns = list(turns) if lines else []
-    while turns and not has_arrived(turns[-1]):
-        turns.pop()
-    return turns
+    checkpoints = list(checkpoints) if lines else []
+    while checkpoints and not has_arrived(checkpoints[-1]):
+        checkpoints.pop()
+    return checkpoints

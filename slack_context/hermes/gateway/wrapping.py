@@ -9,10 +9,10 @@ from typing import Any
 
 log = logging.getLogger("slack_context")
 
-Call = Callable[..., Awaitable[Any]]
+AsyncMethod = Callable[..., Awaitable[Any]]
 
 
-def wrap(owner: Any, name: str, wrapper: Call) -> None:
+def wrap(owner: Any, name: str, wrapper: AsyncMethod) -> None:
     """Replace an async method by `wrapper`, which gets the original as its first argument.
 
     A method that is gone, or is no longer async, is left alone.

@@ -11,12 +11,12 @@ from typing import Any
 
 from ... import Media, ThreadContext, ThreadReader
 from ...payload import Node, string
+from ...recent import Recent
 from ...select.cursor_json import from_json, to_json
 from . import session_posts
 from .events import MessageId
-from .ledger import NEXT_SESSION, Ledger, Outcome, Receipt, Record, Session, Turn
+from .ledger import NEXT_SESSION, Checkpoint, Ledger, Outcome, Receipt, Record, Session
 from .seams import Hermes, image_on_host
-from .storage import remember
 from .transcript import arrived, line_hashes, summary_hash, user_lines
 
 
@@ -104,19 +104,19 @@ class Plan:
 
     request: Request
     session: Session
-    turns: list[Turn]
+    checkpoints: list[Checkpoint]
     lines: Counter[str]
     others: list[Arrival]
     """Other messages that Hermes itself has put in the prompt or in the history."""
     awaited: list[str]
 
 
-class Turns:
+class Briefer:
     def __init__(self, hermes: Hermes, ledger: Ledger) -> None:
         self._hermes = hermes
         self._ledger = ledger
         self._reads: set[asyncio.Task[Briefing]] = set()
-        self._running: dict[str, list[Turn]] = {}
+        self._running = Recent[str, list[Checkpoint]](256)
         """By thread, what the running turn has been told. Its transcript may not show that until it ends."""
 
     async def note_reset_by_user(self, arrival: Arrival) -> None:
@@ -128,9 +128,9 @@ class Turns:
     async def prefetch(self, arrival: Arrival) -> None:
         """Start fetching while Hermes sets the turn up, assuming that the model got the previous context."""
         record = await asyncio.to_thread(self._ledger.load, arrival.ledger_key)
-        turns = [] if record.emptied_by_user == NEXT_SESSION else record.turns
-        after_reset = not turns and _lost_history(arrival, record, "")
-        since = turns[-1].cursor if turns else None
+        checkpoints = [] if record.emptied_by_user == NEXT_SESSION else record.checkpoints
+        after_reset = not checkpoints and _lost_history(arrival, record, "")
+        since = checkpoints[-1].cursor if checkpoints else None
         self._start_read(arrival, Request(since, after_reset, [], self._hermes.active_home()))
 
     def plan(
@@ -141,13 +141,16 @@ class Turns:
         waiting: list[Arrival],
         started: Container[MessageId],
     ) -> Plan:
-        """Does blocking I/O. Without `history`, the session store is asked for it.
+        """What to ask of Slack, given what the session holds. Does blocking I/O.
 
-        `started` holds the messages that Hermes has begun to process.
+        Without `history`, the session store is asked for it. `started` holds the messages that Hermes
+        has begun to process.
         """
         record = self._ledger.load(arrival.ledger_key)
         # A message can be briefed twice, and the first time is no earlier turn.
-        record.turns = [turn for turn in record.turns if turn.message_ts != arrival.id.ts]
+        record.checkpoints = [
+            checkpoint for checkpoint in record.checkpoints if checkpoint.message_ts != arrival.id.ts
+        ]
         running = self._running.get(arrival.ledger_key) if history is None else None
         if history is None:
             history = self._hermes.transcript(arrival.source)
@@ -158,16 +161,16 @@ class Turns:
         # /retry takes a prompt out of the transcript and sends it again, context and all.
         resent = Counter(line_hashes(text) if arrival.command == "retry" else [])
         lineage = functools.partial(self._hermes.lineage, session.id)
-        turns = list(running or arrived(record.turns, session, lines + resent, lineage))
+        checkpoints = list(running or arrived(record.checkpoints, session, lines + resent, lineage))
         # Behind a busy turn, Hermes merges messages, or hands them to the running agent.
         present = {*lines, *line_hashes(text)}
         others = [other for other in waiting if other.lines and present.issuperset(other.lines)]
-        awaited = [o for o in waiting if o not in others and _was_overtaken(o, arrival, turns, started)]
-        after_reset = not (lines or turns) and _lost_history(arrival, record, session.id)
+        awaited = [o for o in waiting if o not in others and _was_overtaken(o, arrival, checkpoints, started)]
+        after_reset = not (lines or checkpoints) and _lost_history(arrival, record, session.id)
         also_answering = [other.message for other in others + awaited]
-        since = _cursor_after(turns[-1], [arrival, *others, *awaited]) if turns else None
+        since = _cursor_after(checkpoints[-1], [arrival, *others, *awaited]) if checkpoints else None
         request = Request(since, after_reset, also_answering, self._hermes.active_home())
-        return Plan(request, session, turns, lines, others, [other.id.ts for other in awaited])
+        return Plan(request, session, checkpoints, lines, others, [other.id.ts for other in awaited])
 
     async def read(self, arrival: Arrival, plan: Plan) -> Briefing:
         """Read the thread, unless the same read was already started for this message."""
@@ -175,30 +178,30 @@ class Turns:
             return await arrival.prefetch[1]
         return await self._start_read(arrival, plan.request)
 
-    async def record(self, arrival: Arrival, plan: Plan, briefing: Briefing, text: str) -> list[Turn]:
+    async def record(self, arrival: Arrival, plan: Plan, briefing: Briefing, text: str) -> list[Checkpoint]:
         """Store the cursor, and a line whose presence in the transcript will prove that this turn arrived."""
         line = proof_line(briefing.text or text, plan.lines)
         ts, time = arrival.id.ts, arrival.received_at
-        turns = list(plan.turns)
+        checkpoints = list(plan.checkpoints)
         if line and briefing.cursor is not None:
-            turns.append(
-                Turn(plan.session, line, plan.lines[line] + 1, briefing.cursor, ts, time, plan.awaited)
+            checkpoints.append(
+                Checkpoint(plan.session, line, plan.lines[line] + 1, briefing.cursor, ts, time, plan.awaited)
             )
         amounts = (len(briefing.text), briefing.messages, len(briefing.images))
         receipt = Receipt(ts, line, time, briefing.outcome, *amounts, briefing.notes)
 
         def change(record: Record) -> None:
-            record.turns = list(turns)
+            record.checkpoints = list(checkpoints)
             record.sessions.append(plan.session.id)
             record.receipts = [*(old for old in record.receipts if old.message_ts != ts), receipt]
             if record.emptied_by_user == NEXT_SESSION and (plan.lines or plan.session.id):
                 record.emptied_by_user = "" if plan.lines else plan.session.id
 
         await asyncio.to_thread(self._ledger.update, arrival.ledger_key, change)
-        return turns
+        return checkpoints
 
-    def note_running(self, arrival: Arrival, turns: list[Turn]) -> None:
-        remember(self._running, arrival.ledger_key, turns)
+    def note_running(self, arrival: Arrival, checkpoints: list[Checkpoint]) -> None:
+        self._running[arrival.ledger_key] = checkpoints
 
     def note_ended(self, ledger_key: str) -> None:
         self._running.pop(ledger_key, None)
@@ -249,26 +252,26 @@ def proof_line(text: str, history: Counter[str]) -> str:
     return min(line_hashes(text), key=history.__getitem__, default="")
 
 
-def _cursor_after(turn: Turn, answering: list[Arrival]) -> dict[str, Any] | None:
-    """If Hermes has dropped a question that `turn` left to a later one, the agent must now be shown it."""
-    dropped = set(turn.awaited) - {arrival.id.ts for arrival in answering}
+def _cursor_after(checkpoint: Checkpoint, answering: list[Arrival]) -> dict[str, Any] | None:
+    """The cursor to go on from. It forgets each awaited question that Hermes dropped, so that it is shown."""
+    dropped = set(checkpoint.awaited) - {arrival.id.ts for arrival in answering}
     if not dropped:
-        return turn.cursor
-    cursor = from_json(turn.cursor, string(turn.cursor.get("thread")))
+        return checkpoint.cursor
+    cursor = from_json(checkpoint.cursor, string(checkpoint.cursor.get("thread")))
     return to_json(cursor.without(dropped)) if cursor else None
 
 
 def _was_overtaken(
-    other: Arrival, arrival: Arrival, turns: list[Turn], started: Container[MessageId]
+    other: Arrival, arrival: Arrival, checkpoints: list[Checkpoint], started: Container[MessageId]
 ) -> bool:
-    """In a burst, Hermes can take a question after one that was asked later."""
-    is_earlier = other.id.ts < arrival.id.ts or (bool(turns) and other.id.ts in turns[-1].awaited)
+    """True if `other` was asked earlier, and its turn is still to come. That happens in a burst."""
+    is_earlier = other.id.ts < arrival.id.ts or (bool(checkpoints) and other.id.ts in checkpoints[-1].awaited)
     # A question that was queued before this one came, and still waits, may have been dropped.
     is_to_come = other.id in started or other.handed_over_at > arrival.received_at
     return other.is_question and is_earlier and is_to_come
 
 
 def _lost_history(arrival: Arrival, record: Record, session: str) -> bool:
-    """For a session that starts empty: whether it had a past, which the user did not ask to be rid of."""
+    """True if a session that starts empty lost its history other than by /new or /undo."""
     by_choice = record.emptied_by_user in (NEXT_SESSION, session or NEXT_SESSION)
-    return not by_choice and (arrival.had_session or bool(record.turns))
+    return not by_choice and (arrival.had_session or bool(record.checkpoints))
