@@ -15,9 +15,11 @@ import pytest
 from slack_context import read_thread
 from slack_context.hermes.doctor.trace import trace_thread
 from slack_context.hermes.gateway import beacon, session_posts
-from slack_context.hermes.gateway.briefer import Arrival, Briefer, Briefing, proof_line
+from slack_context.hermes.gateway.briefer import Briefer, proof_line
+from slack_context.hermes.gateway.briefing import Briefing
 from slack_context.hermes.gateway.events import MessageId
 from slack_context.hermes.gateway.ledger import FORMAT, Checkpoint, Ledger, Record, Session
+from slack_context.hermes.gateway.threads import Arrival, ThreadState
 from slack_context.hermes.gateway.transcript import arrived, user_lines
 from slack_context.payload import digest
 
@@ -122,13 +124,19 @@ def test_a_line_that_every_frame_has_is_not_chosen_as_proof():
 def question(message, received_at, handed_over_at=None):
     flags = {"command": None, "is_authorised": True, "had_session": False, "is_behind_a_turn": False}
     ids = MessageId("T", "C", message["ts"])
-    arrival = Arrival(ids, message, None, None, "thread", received_at, **flags)
+    arrival = Arrival(ids, message, None, None, ThreadState(), "thread", received_at, **flags)
     arrival.handed_over_at = handed_over_at or received_at
     return arrival
 
 
+def beside(arrival, waiting, started=()):
+    arrival.thread.waiting.update({other.id: other for other in waiting})
+    arrival.thread.started.update({other.id: "thread" for other in started})
+    return arrival
+
+
 @pytest.fixture
-def turns(tmp_path):
+def briefer(tmp_path):
     hermes = SimpleNamespace(session=lambda source: None, lineage=lambda session: ([], []), active_home=Path)
     return Briefer(hermes, Ledger(tmp_path))
 
@@ -139,21 +147,21 @@ def turns(tmp_path):
     ids=["came later", "was queued later", "is being set up", "may have been dropped"],
 )
 def test_an_overtaken_question_is_left_to_its_own_turn(
-    turns, received_at, handed_over_at, is_starting, is_awaited
+    briefer, received_at, handed_over_at, is_starting, is_awaited
 ):
     first = question({"ts": "1.0"}, received_at, handed_over_at)
-    plan = turns.plan(question({"ts": "2.0"}, 10), "second", [], [first], [first.id] * is_starting)
+    plan = briefer.plan(beside(question({"ts": "2.0"}, 10), [first], [first] * is_starting), "second", [])
     assert plan.request.also_answering == [first.message] * is_awaited
 
 
-async def test_that_questions_own_turn_goes_on_from_the_last_cursor(turns):
+async def test_that_questions_own_turn_goes_on_from_the_last_cursor(briefer):
     second, first = question({"ts": "2.0"}, 10), question({"ts": "1.0"}, 11)
-    plan = turns.plan(second, "second", [], [first], [])
-    await turns.record(second, plan, Briefing("delivered", "frame", {"cursor": 1}), "second")
-    assert turns.plan(first, "first", [asked("frame", 10)], [], []).request.since == {"cursor": 1}
+    plan = briefer.plan(beside(second, [first]), "second", [])
+    await briefer.record(second, plan, Briefing("delivered", "frame", {"cursor": 1}), "second")
+    assert briefer.plan(first, "first", [asked("frame", 10)]).request.since == {"cursor": 1}
 
 
-async def test_if_hermes_then_drops_that_question_it_alone_is_shown(turns, slack, client):
+async def test_if_hermes_then_drops_that_question_it_alone_is_shown(briefer, slack, client):
     thread = slack.thread(said("the root"))
     first, second, third = (
         question(slack.post(*thread, said(words)), received_at)
@@ -161,10 +169,10 @@ async def test_if_hermes_then_drops_that_question_it_alone_is_shown(turns, slack
     )
 
     async def take_turn(arrival, history, waiting):
-        plan = turns.plan(arrival, arrival.message["text"], history, waiting, [])
+        plan = briefer.plan(beside(arrival, waiting), arrival.message["text"], history)
         options = {"since": plan.request.since, "also_answering": plan.request.also_answering}
         context = await read_thread(client, *thread, trigger=arrival.message, **options)
-        await turns.record(arrival, plan, Briefing.from_context(context, []), arrival.message["text"])
+        await briefer.record(arrival, plan, Briefing.from_context(context, []), arrival.message["text"])
         history.append(asked(context.text, arrival.received_at))
         return [message.text for message in context.messages]
 

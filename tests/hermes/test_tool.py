@@ -12,6 +12,7 @@ import pytest
 from slack_context.access import REFUSED
 from slack_context.formats.quoting import FRAME_END, FRAME_START
 from slack_context.hermes.gateway import askers
+from slack_context.hermes.gateway.threads import ThreadState
 from slack_context.hermes.gateway.transcript import line_hashes
 from slack_context.hermes.rehearsal.gateway import typed
 from slack_context.hermes.rehearsal.script import TOOL_PROMISES, play_tool
@@ -131,7 +132,7 @@ def test_a_waiting_message_counts_until_it_is_answered(text, earlier, counts):
 
 async def test_a_turn_is_over_when_its_task_ends_or_goes_on_to_another():
     source = SimpleNamespace(chat_id="C1", thread_id="1.0", user_id=ASKER)
-    arrival = SimpleNamespace(source=source, reader=None, id=SimpleNamespace(ts="2.0"))
+    arrival = SimpleNamespace(source=source, thread=ThreadState(), id=SimpleNamespace(ts="2.0"))
     merged = SimpleNamespace(source=SimpleNamespace(user_id=GUEST))
 
     async def run_two_turns():

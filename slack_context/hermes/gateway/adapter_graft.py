@@ -1,20 +1,13 @@
 """Follows each message through Hermes. Hermes alone decides what wakes it; this changes what it reads.
 
-The best moment to add context is when the runner prepares the prompt, since only then is the session's real
-history known. But a new Hermes may stop calling that hook, so the graft relies on nothing that it has not
-seen work in this process:
-
-- Hermes fetches its own history until a message has reached `handle_message`.
-- Context goes on the event in `handle_message`, until the runner's hook has put context in a prompt.
-- Messages that wait behind a running turn take another path, which has to prove itself too.
-- Once a turn has passed the runner's hook by, context always goes on the event in `handle_message`.
+The graft relies on nothing that it has not seen work in this process. Hermes fetches its own history until a
+message has reached `handle_message`, and `HookTrust` says when context is left to the runner's hook.
 """
 
 import asyncio
 import copy
 import logging
 import time
-import weakref
 from typing import Any
 
 from ...payload import mapping
@@ -22,13 +15,17 @@ from ...render import mentioned_ids
 from ...render.markdown import join
 from . import askers, events, runner_graft, seams, session_posts, tool, trigger
 from .arrivals import Arrivals
-from .briefer import Arrival, Briefer, Briefing, Plan
+from .briefer import Briefer, Plan
+from .briefing import Briefing
 from .config import read_settings
 from .delivery import Delivery, log_delivery
 from .health import Health
+from .hook_trust import HookTrust
 from .ledger import Ledger
+from .readers import Readers
 from .stock_history import StockHistory
 from .storage import state_folder
+from .threads import Arrival
 from .transcript import line_hashes, user_lines
 from .wrapping import AsyncMethod, log_errors, wrap
 
@@ -49,17 +46,13 @@ class Graft:
         if not hermes.find(seams.CLIENT):
             self._health.note_lost([seams.CLIENT])
             return
-        self._arrivals = Arrivals(
-            hermes, settings, offers_tool=settings.max_tool_calls > 0 and self._offer_tool()
-        )
+        self._readers = Readers(settings, offers_tool=settings.max_tool_calls > 0 and self._offer_tool())
+        self._arrivals = Arrivals(hermes, self._readers)
         self._ledger = Ledger(hermes.home, self._note_unwritable)
         self._briefer = Briefer(hermes, self._ledger)
         self._stock = StockHistory(hermes)
-        self._delivery = Delivery(self._arrivals, self._briefer, self._stock, self._health, settings)
-        self._proven_paths: set[bool] = set()
-        """The values of `Arrival.is_behind_a_turn` for which the runner's hook has been seen to work."""
-        self._hook_has_failed = False
-        self._thread_locks = weakref.WeakValueDictionary[tuple[str, str], asyncio.Lock]()
+        self._delivery = Delivery(self._briefer, self._stock, self._health, settings)
+        self._trust = HookTrust.UNPROVEN
         wrap(adapter, "connect", self._connect)
         wrap(adapter, seams.RECEIVE.name, self._handle_message)
         wrap(adapter, seams.TURN_START.name, self._on_processing_start)
@@ -95,7 +88,7 @@ class Graft:
     async def _handle_message(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             if not getattr(event, "internal", False):
-                askers.add_speaker(event.source)
+                self._arrivals.thread(event).add_asker(askers.asker_of(event.source))
             await self._receive(event)
         except Exception:
             self._delivery.note_error()
@@ -123,20 +116,16 @@ class Graft:
         if not arrival.is_question:
             if arrival.is_authorised and arrival.command in _COMMANDS_THAT_EMPTY:
                 await self._briefer.note_reset_by_user(arrival)
-            if arrival.is_behind_a_turn not in self._proven_paths:
+            if not self._trust.covers(arrival.is_behind_a_turn):
                 await self._delivery.restore_stock(event)
             return
-        async with self._thread_lock(arrival):
+        async with arrival.thread.lock:
             await self._rewrite(event, arrival)
-            if not self._proven_paths:
+            if self._trust.briefs_early:
                 plan, briefing = await self._delivery.brief(event, arrival, None)
                 await self._briefer.record(arrival, plan, briefing, event.text)
-            elif arrival.is_behind_a_turn not in self._proven_paths:
+            elif not self._trust.covers(arrival.is_behind_a_turn):
                 await self._delivery.restore_stock(event)
-
-    def _thread_lock(self, arrival: Arrival) -> asyncio.Lock:
-        """Keeps a thread's questions in order, however long the graft takes over each."""
-        return self._thread_locks.setdefault((arrival.id.channel, arrival.thread_ts), asyncio.Lock())
 
     async def _rewrite(self, event: Any, arrival: Arrival) -> None:
         with log_errors("render the new message"):
@@ -149,7 +138,7 @@ class Graft:
     async def _on_processing_start(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:
         with log_errors("start reading a thread"):
             if arrival := self._arrivals.find(event):
-                self._arrivals.running[arrival.id] = arrival.ledger_key
+                arrival.thread.started[arrival.id] = arrival.ledger_key
                 if arrival.is_question and not arrival.prefetch:
                     await self._briefer.prefetch(arrival)
         return await original(event, *args, **kwargs)
@@ -158,8 +147,8 @@ class Graft:
         self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any
     ) -> Any:
         with log_errors("check that a turn had its context"):
-            if (ids := events.message_id(event)) and (key := self._arrivals.running.pop(ids, None)):
-                self._briefer.note_ended(key)
+            if ids := events.message_id(event):
+                self._arrivals.thread(event).note_ended(ids)
             # The runner's hook removes each arrival that it sees.
             if (arrival := self._arrivals.find(event)) and arrival.is_question:
                 await self._check_unseen(arrival)
@@ -167,10 +156,10 @@ class Graft:
 
     async def _check_unseen(self, arrival: Arrival) -> None:
         """Find out whether a message that the runner's hook never saw had a turn anyway."""
-        self._proven_paths.clear()
+        self._trust = self._trust.after_doubt()
         stored = user_lines(await asyncio.to_thread(self._hermes.transcript, arrival.source))
         if arrival.lines and all(line in stored for line in arrival.lines):
-            self._arrivals.remove(arrival)
+            arrival.thread.remove(arrival)
             if self._hermes.find(seams.PREPARE):
                 self._distrust_hook()
             if arrival.briefing and all(line in stored for line in line_hashes(arrival.briefing.text)):
@@ -182,7 +171,7 @@ class Graft:
         finally:
             with log_errors("close its connections"):
                 await self._briefer.close()
-                await self._arrivals.close()
+                await self._readers.close()
 
     # The runner's hooks
 
@@ -202,8 +191,8 @@ class Graft:
                 return await original(*args, **kwargs)
         try:
             arrival = retry or self._arrivals.find(event) or await self._add_unannounced(event)
-            self._arrivals.remove(arrival)
-            others = askers.unanswered(self._arrivals.beside(arrival), event.text, history or [])
+            arrival.thread.remove(arrival)
+            others = askers.unanswered(arrival.others, event.text, history or [])
             askers.begin_turn(self._hermes, arrival, others)
             plan, briefing = await self._delivery.brief(event, arrival, history)
             kwargs["event"] = _without_speech_recognition(event)
@@ -235,8 +224,8 @@ class Graft:
         if "".join(briefing.text.split())[:40] not in "".join(prompt.split()):
             self._distrust_hook()
             return False
-        if briefing.text and not self._hook_has_failed:
-            self._proven_paths.add(arrival.is_behind_a_turn)
+        if briefing.text:
+            self._trust = self._trust.after_success(arrival.is_behind_a_turn)
         return True
 
     async def steer(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:
@@ -245,7 +234,7 @@ class Graft:
             arrival = self._arrivals.find(event)
         if not arrival:
             return await original(event, *args, **kwargs)
-        async with self._thread_lock(arrival):
+        async with arrival.thread.lock:
             return await self._steer(original, arrival, event, *args, **kwargs)
 
     async def _steer(
@@ -256,7 +245,7 @@ class Graft:
         with log_errors("read a thread for a running turn"):
             gets_own_turn = "queue" in args or event.media_urls or event.message_type.value != "text"
             if not gets_own_turn:
-                plan = await self._delivery.plan(event, arrival, None)
+                plan = await asyncio.to_thread(self._briefer.plan, arrival, event.text, None)
                 briefing = await self._briefer.read(arrival, plan)
                 briefed = copy.copy(event)
                 briefed.text = join("\n\n[New message]\n", briefing.text, event.text)
@@ -269,17 +258,16 @@ class Graft:
         return outcome
 
     async def _note_delivered(self, arrival: Arrival, plan: Plan, briefing: Briefing, text: str) -> None:
-        self._arrivals.remove(arrival, *plan.others)
-        turns = await self._briefer.record(arrival, plan, briefing, text)
-        if arrival.ledger_key in self._arrivals.running.values():
-            self._briefer.note_running(arrival, turns)
+        arrival.thread.remove(arrival, *plan.others)
+        checkpoints = await self._briefer.record(arrival, plan, briefing, text)
+        if arrival.thread.is_busy(arrival.ledger_key):
+            arrival.thread.told[arrival.ledger_key] = checkpoints
         log_delivery(arrival, briefing)
 
     # Problems
 
     def _distrust_hook(self) -> None:
-        self._hook_has_failed = True
-        self._proven_paths.clear()
+        self._trust = HookTrust.BROKEN
         self._health.warn(
             f"a turn did not take its context from {seams.PREPARE.name}, so context is now added earlier, "
             f"and {seams.PREPARE.without_it}"

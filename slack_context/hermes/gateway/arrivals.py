@@ -4,47 +4,37 @@ import asyncio
 import time
 from typing import Any
 
-from ... import Settings, ThreadReader
 from ...payload import Node, mapping, nodes
-from ...recent import Recent
 from . import seams
-from .briefer import Arrival, is_flat
 from .events import MessageId, message_id
 from .ledger import FLAT, Ledger
-from .references import escape_references
+from .readers import Readers
+from .threads import Arrival, ThreadState, is_flat, threads_of
 from .wrapping import log_errors
 
 
 class Arrivals:
-    def __init__(self, hermes: seams.Hermes, settings: Settings, *, offers_tool: bool) -> None:
-        self._hermes, self._settings, self._offers_tool = hermes, settings, offers_tool
-        self._readers: dict[tuple[str, str], ThreadReader] = {}
-        self._waiting = Recent[MessageId, Arrival](256)
-        self.running = Recent[MessageId, str](256)
-        """The messages that Hermes is processing, each with its thread's key in the ledger."""
+    def __init__(self, hermes: seams.Hermes, readers: Readers) -> None:
+        self._hermes, self._readers = hermes, readers
+        self._threads = threads_of(hermes.home, hermes.adapter.config.token)
+
+    def thread(self, event: Any) -> ThreadState:
+        return self._threads.of(event.source)
 
     def find(self, event: Any) -> Arrival | None:
         ids = message_id(event)
-        return self._waiting.get(ids) if ids else None
+        return self.thread(event).waiting.get(ids) if ids else None
 
     def find_retry(self, event: Any) -> Arrival | None:
         """The `/retry` that `event` was made for. After 0.22 that event holds no id of any message."""
         if getattr(event, "internal", False) or getattr(event, "raw_message", None):
             return None
         key, sender = self.ledger_key(event.source, event.source.thread_id), event.source.user_id
-        retries = [each for each in self._waiting.values() if each.command == "retry"]
+        retries = [each for each in self.thread(event).waiting.values() if each.command == "retry"]
         return next((r for r in reversed(retries) if (r.ledger_key, r.source.user_id) == (key, sender)), None)
 
-    def beside(self, arrival: Arrival) -> list[Arrival]:
-        """The others that wait in the same thread."""
-        return [o for o in self._waiting.values() if o.ledger_key == arrival.ledger_key and o is not arrival]
-
-    def remove(self, *arrivals: Arrival) -> None:
-        for arrival in arrivals:
-            self._waiting.pop(arrival.id, None)
-
     async def add(self, event: Any, ids: MessageId) -> Arrival:
-        source = event.source
+        source, thread = event.source, self.thread(event)
         client = self._hermes.client(source)
         message = mapping(getattr(event, "raw_message", None))
         if not message.get("ts"):
@@ -55,15 +45,16 @@ class Arrivals:
             ids,
             message,
             source,
-            self._reader(client, ids.team),
+            self._readers.of(client, ids.team),
+            thread,
             ledger_key,
             received_at=min(event.timestamp.timestamp(), time.time()),
             command=event.get_command(),
             is_authorised=self._hermes.authorises(source),
             had_session=self._hermes.session(source) is not None,
-            is_behind_a_turn=ledger_key in self.running.values(),
+            is_behind_a_turn=thread.is_busy(ledger_key),
         )
-        self._waiting[ids] = arrival
+        thread.waiting[ids] = arrival
         return arrival
 
     def ledger_key(self, source: Any, thread_ts: str | None) -> str:
@@ -75,27 +66,11 @@ class Arrivals:
             owner += str(source.user_id)
         return Ledger.key(source.chat_id, thread_ts or FLAT, owner)
 
-    async def close(self) -> None:
-        while self._readers:
-            await self._readers.popitem()[1].close()
-
-    def _reader(self, client: Any, team: str) -> ThreadReader:
-        if (client.token, team) not in self._readers:
-            self._readers[client.token, team] = ThreadReader(
-                client,
-                settings=self._settings,
-                save=seams.save,
-                escape=escape_references,
-                offers_tool=self._offers_tool,
-                team_id=team,
-            )
-        return self._readers[client.token, team]
-
     async def _fetch_message(self, client: Any, event: Any, ids: MessageId) -> Node:
         """Slack's message, for an event that was replayed after a restart and no longer holds it."""
         thread_ts = event.reply_to_message_id or ids.ts
         with log_errors("fetch the message being answered"):
-            async with asyncio.timeout(self._settings.timeout):
+            async with asyncio.timeout(self._readers.settings.timeout):
                 answer = await client.conversations_replies(
                     channel=ids.channel, ts=thread_ts, oldest=ids.ts, latest=ids.ts, inclusive=True
                 )

@@ -5,42 +5,27 @@ Hermes's variable for the user is of no use here: when a second person speaks, i
 
 import asyncio
 import functools
-import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
 from typing import Any
 
-from ... import Audience, ThreadReader
-from .briefer import Arrival
+from ... import Audience
 from .seams import Hermes
+from .threads import Arrival, RunningTurn
 from .transcript import line_hashes, user_lines
-
-
-@dataclass(eq=False)
-class RunningTurn:
-    audience: Audience
-    source: Any
-    reader: ThreadReader
-    is_trusted: Callable[[str], bool]
-    task: "asyncio.Task[Any]"
-    """The task in which Hermes runs it."""
-    is_superseded: bool = False
-
 
 # Hermes copies its context into the threads that run tools, where the model cannot change it.
 _current: ContextVar[RunningTurn | None] = ContextVar("slack_context_turn", default=None)
-_turns: "weakref.WeakSet[RunningTurn]" = weakref.WeakSet()
 
 
 def begin_turn(hermes: Hermes, arrival: Arrival, others: Iterable[Arrival]) -> None:
     """Record the turn that the calling task runs. The senders of `others` count as askers too."""
     task, source = asyncio.current_task(), arrival.source
     assert task
-    speakers = [_speaker(each.source) for each in (arrival, *others)]
+    speakers = [asker_of(each.source) for each in (arrival, *others)]
     audience = Audience(source.chat_id, speakers, source.thread_id or "", arrival.id.ts)
-    turn = RunningTurn(audience, source, arrival.reader, functools.partial(hermes.authorises, source), task)
-    _turns.add(turn)
+    turn = RunningTurn(arrival, audience, functools.partial(hermes.authorises, source), task)
+    arrival.thread.turns.add(turn)
     _current.set(turn)
 
 
@@ -60,19 +45,12 @@ def forget_turn() -> None:
     _current.set(None)
 
 
-def add_speaker(source: Any) -> None:
-    """Make a sender an asker of the thread's running turns, as Hermes can hand them the message."""
-    for turn in _turns:
-        if (turn.source.chat_id, turn.source.thread_id) == (source.chat_id, source.thread_id):
-            turn.audience = replace(turn.audience, askers=[*turn.audience.askers, _speaker(source)])
-
-
 def running_turn() -> RunningTurn | None:
     """The caller's turn. None once it is over, as it may be for a subagent in the background."""
     turn = _current.get()
-    return turn if turn and not (turn.is_superseded or turn.task.done()) else None
+    return turn if turn and not turn.is_over else None
 
 
-def _speaker(source: Any) -> str:
+def asker_of(source: Any) -> str:
     # An app may have no user id. It then fails every look-up, and so can read only this conversation.
     return source.user_id or "unknown"

@@ -2,100 +2,18 @@
 
 import asyncio
 import functools
-import math
 from collections import Counter
-from collections.abc import Container
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
-from ... import Media, ThreadContext, ThreadReader
-from ...payload import Node, string
-from ...recent import Recent
+from ...payload import string
 from ...select.cursor_json import from_json, to_json
 from . import session_posts
-from .events import MessageId
-from .ledger import NEXT_SESSION, Checkpoint, Ledger, Outcome, Receipt, Record, Session
-from .seams import Hermes, image_on_host
+from .briefing import Briefing, Request
+from .ledger import NEXT_SESSION, Checkpoint, Ledger, Receipt, Record, Session
+from .seams import Hermes
+from .threads import Arrival
 from .transcript import arrived, line_hashes, summary_hash, user_lines
-
-
-@dataclass(frozen=True)
-class Briefing:
-    """What a turn is given: a read's result, without the files' bytes."""
-
-    outcome: Outcome
-    text: str
-    cursor: dict[str, Any] | None = None
-    images: dict[str, str] = field(default_factory=dict)
-    """MIME types by local path."""
-    messages: int = 0
-    files: int = 0
-    notes: list[str] = field(default_factory=list)
-    """What was left out. These are stored, so they hold no message text and no file name."""
-
-    @classmethod
-    def from_context(cls, context: ThreadContext, images: list[Media]) -> "Briefing":
-        return cls(
-            "failed" if context.failure else "delivered" if context.text else "nothing new",
-            context.text,
-            context.cursor,
-            {image_on_host(image.path): image.mime_type for image in images if image.path},
-            len(context.messages),
-            len(context.media),
-            [
-                gap.note if gap.reason == "unread" else f"left out ({gap.reason}): {gap.count:,}"
-                for gap in context.left_out
-            ],
-        )
-
-
-@dataclass(frozen=True)
-class Request:
-    """The arguments of a read that depend on the session."""
-
-    since: dict[str, Any] | None
-    after_reset: bool
-    also_answering: list[Node]
-    home: Path
-    """Files are saved there, and one profile's tools cannot open another's."""
-
-
-@dataclass(eq=False)
-class Arrival:
-    """A message that woke Hermes, on its way to a turn."""
-
-    id: MessageId
-    message: Node
-    source: Any
-    reader: ThreadReader
-    ledger_key: str
-    received_at: float
-    command: str | None
-    is_authorised: bool
-    had_session: bool
-    is_behind_a_turn: bool
-    """True if another turn was running in its thread when it came."""
-    lines: list[str] = field(default_factory=list)
-    """The hashes of its text's lines, by which it is recognised in a prompt."""
-    handed_over_at: float = math.inf
-    """When Hermes had queued it, or begun its turn."""
-    stock_images: int = 0
-    prefetch: tuple[Request, "asyncio.Task[Briefing]"] | None = None
-    briefing: Briefing | None = None
-    """What its event holds so far."""
-
-    @property
-    def thread_ts(self) -> str:
-        return string(self.message.get("thread_ts") or self.id.ts)
-
-    @property
-    def is_flat(self) -> bool:
-        return is_flat(self.source, self.message)
-
-    @property
-    def is_question(self) -> bool:
-        return self.is_authorised and not self.command
 
 
 @dataclass(frozen=True)
@@ -116,8 +34,6 @@ class Briefer:
         self._hermes = hermes
         self._ledger = ledger
         self._reads: set[asyncio.Task[Briefing]] = set()
-        self._running = Recent[str, list[Checkpoint]](256)
-        """By thread, what the running turn has been told. Its transcript may not show that until it ends."""
 
     async def note_reset_by_user(self, arrival: Arrival) -> None:
         def change(record: Record) -> None:
@@ -133,25 +49,18 @@ class Briefer:
         since = checkpoints[-1].cursor if checkpoints else None
         self._start_read(arrival, Request(since, after_reset, [], self._hermes.active_home()))
 
-    def plan(
-        self,
-        arrival: Arrival,
-        text: str,
-        history: list[Any] | None,
-        waiting: list[Arrival],
-        started: Container[MessageId],
-    ) -> Plan:
+    def plan(self, arrival: Arrival, text: str, history: list[Any] | None) -> Plan:
         """What to ask of Slack, given what the session holds. Does blocking I/O.
 
-        Without `history`, the session store is asked for it. `started` holds the messages that Hermes
-        has begun to process.
+        Without `history`, the session store is asked for it.
         """
+        waiting = arrival.others
         record = self._ledger.load(arrival.ledger_key)
         # A message can be briefed twice, and the first time is no earlier turn.
         record.checkpoints = [
             checkpoint for checkpoint in record.checkpoints if checkpoint.message_ts != arrival.id.ts
         ]
-        running = self._running.get(arrival.ledger_key) if history is None else None
+        running = arrival.thread.told.get(arrival.ledger_key) if history is None else None
         if history is None:
             history = self._hermes.transcript(arrival.source)
         entry = self._hermes.session(arrival.source)
@@ -165,7 +74,7 @@ class Briefer:
         # Behind a busy turn, Hermes merges messages, or hands them to the running agent.
         present = {*lines, *line_hashes(text)}
         others = [other for other in waiting if other.lines and present.issuperset(other.lines)]
-        awaited = [o for o in waiting if o not in others and _was_overtaken(o, arrival, checkpoints, started)]
+        awaited = [o for o in waiting if o not in others and _was_overtaken(o, arrival, checkpoints)]
         after_reset = not (lines or checkpoints) and _lost_history(arrival, record, session.id)
         also_answering = [other.message for other in others + awaited]
         since = _cursor_after(checkpoints[-1], [arrival, *others, *awaited]) if checkpoints else None
@@ -199,12 +108,6 @@ class Briefer:
 
         await asyncio.to_thread(self._ledger.update, arrival.ledger_key, change)
         return checkpoints
-
-    def note_running(self, arrival: Arrival, checkpoints: list[Checkpoint]) -> None:
-        self._running[arrival.ledger_key] = checkpoints
-
-    def note_ended(self, ledger_key: str) -> None:
-        self._running.pop(ledger_key, None)
 
     async def close(self) -> None:
         for task in self._reads:
@@ -242,11 +145,6 @@ class Briefer:
         return Briefing.from_context(context, images)
 
 
-def is_flat(source: Any, message: Node) -> bool:
-    """True if Hermes answers in the channel itself, with one session for its whole top level."""
-    return not (source.thread_id or message.get("thread_ts") or source.chat_type == "dm")
-
-
 def proof_line(text: str, history: Counter[str]) -> str:
     """The hash of the line of `text` that is rarest in the history, and so is the best proof of arrival."""
     return min(line_hashes(text), key=history.__getitem__, default="")
@@ -261,13 +159,11 @@ def _cursor_after(checkpoint: Checkpoint, answering: list[Arrival]) -> dict[str,
     return to_json(cursor.without(dropped)) if cursor else None
 
 
-def _was_overtaken(
-    other: Arrival, arrival: Arrival, checkpoints: list[Checkpoint], started: Container[MessageId]
-) -> bool:
+def _was_overtaken(other: Arrival, arrival: Arrival, checkpoints: list[Checkpoint]) -> bool:
     """True if `other` was asked earlier, and its turn is still to come. That happens in a burst."""
     is_earlier = other.id.ts < arrival.id.ts or (bool(checkpoints) and other.id.ts in checkpoints[-1].awaited)
     # A question that was queued before this one came, and still waits, may have been dropped.
-    is_to_come = other.id in started or other.handed_over_at > arrival.received_at
+    is_to_come = other.id in arrival.thread.started or other.handed_over_at > arrival.received_at
     return other.is_question and is_earlier and is_to_come
 
 

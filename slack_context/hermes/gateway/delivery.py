@@ -9,10 +9,11 @@ from ... import Settings
 from ...formats.quoting import FRAME_END, FRAME_START
 from ...render.markdown import join
 from . import events
-from .arrivals import Arrivals
-from .briefer import Arrival, Briefer, Briefing, Plan
+from .briefer import Briefer, Plan
+from .briefing import Briefing
 from .health import Health
 from .stock_history import StockHistory
+from .threads import Arrival
 from .wrapping import log_errors
 
 log = logging.getLogger("slack_context")
@@ -23,20 +24,14 @@ _UNREAD = "the latest thread could not be read, so Hermes's own history was trie
 
 
 class Delivery:
-    def __init__(
-        self, arrivals: Arrivals, briefer: Briefer, stock: StockHistory, health: Health, settings: Settings
-    ) -> None:
-        self._arrivals, self._briefer, self._stock, self._health = arrivals, briefer, stock, health
+    def __init__(self, briefer: Briefer, stock: StockHistory, health: Health, settings: Settings) -> None:
+        self._briefer, self._stock, self._health = briefer, stock, health
         # Hermes's own history would show the people whom the operator chose to hide.
         self._may_use_stock = not settings.hide_unverified
 
-    async def plan(self, event: Any, arrival: Arrival, history: list[Any] | None) -> Plan:
-        waiting, started = self._arrivals.beside(arrival), self._arrivals.running
-        return await asyncio.to_thread(self._briefer.plan, arrival, event.text, history, waiting, started)
-
     async def brief(self, event: Any, arrival: Arrival, history: list[Any] | None) -> tuple[Plan, Briefing]:
         """Read the thread, and put the result on `event` in place of whatever it held."""
-        plan = await self.plan(event, arrival, history)
+        plan = await asyncio.to_thread(self._briefer.plan, arrival, event.text, history)
         try:
             briefing = await self._briefer.read(arrival, plan)
         except Exception:

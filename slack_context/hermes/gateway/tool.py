@@ -88,9 +88,9 @@ def _answer(arguments: Any, session_channel: str) -> str | dict[str, Any]:
     """Runs in one of Hermes's worker threads."""
     turn = askers.running_turn()
     # A cron job that is run from a turn inherits that turn, but not its session's channel.
-    if turn is None or turn.source.chat_id != session_channel:
+    if turn is None or turn.audience.channel != session_channel:
         return _NO_TURN
-    call = turn.reader.call_tool(arguments, turn.audience, is_trusted=turn.is_trusted)
+    call = turn.arrival.reader.call_tool(arguments, turn.audience, is_trusted=turn.is_trusted)
     # The reader's connections belong to the gateway's loop.
     context = asyncio.run_coroutine_threadsafe(call, turn.task.get_loop()).result(_LONGEST_WAIT)
     if not any(media.is_image for media in context.media):

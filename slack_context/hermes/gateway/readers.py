@@ -1,0 +1,29 @@
+"""One reader for each workspace."""
+
+from typing import Any
+
+from ... import Settings, ThreadReader
+from . import seams
+from .references import escape_references
+
+
+class Readers:
+    def __init__(self, settings: Settings, *, offers_tool: bool) -> None:
+        self.settings, self._offers_tool = settings, offers_tool
+        self._readers: dict[tuple[str, str], ThreadReader] = {}
+
+    def of(self, client: Any, team: str) -> ThreadReader:
+        if (client.token, team) not in self._readers:
+            self._readers[client.token, team] = ThreadReader(
+                client,
+                settings=self.settings,
+                save=seams.save,
+                escape=escape_references,
+                offers_tool=self._offers_tool,
+                team_id=team,
+            )
+        return self._readers[client.token, team]
+
+    async def close(self) -> None:
+        while self._readers:
+            await self._readers.popitem()[1].close()
