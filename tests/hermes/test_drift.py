@@ -8,6 +8,7 @@ import pytest
 from slack_context.formats.frame import RULE
 from slack_context.formats.quoting import FRAME_END
 from slack_context.hermes.gateway import seams
+from slack_context.hermes.gateway.host import Hermes
 from slack_context.hermes.rehearsal.gateway import typed
 from slack_context.hermes.rehearsal.slack import ASKER
 
@@ -26,11 +27,13 @@ GROUPS = {
     "adapter hooks": [seams.RECEIVE, seams.TURN_START, seams.TURN_END],
     "runner hooks": [seams.PREPARE, seams.STEER],
 }
-GROUPS["the rest"] = [seam for seam in seams.SEAMS if not any(seam in group for group in GROUPS.values())]
+SEAMS = [seam for seam in seams.SEAMS if seam.name not in drift.UNRENAMEABLE]
+# One of the two ways to the runner stays.
+GROUPS["the rest"] = [s for s in SEAMS if not any(s in group for group in [*GROUPS.values(), [seams.RUNNER]])]
 CHANGES = [
     *(pytest.param(group, id=name, marks=pytest.mark.slow) for name, group in GROUPS.items()),
     pytest.param([seams.RECEIVE, seams.PREPARE], id="every hook", marks=pytest.mark.slow),
-    *(pytest.param([seam], id=seam.name, marks=pytest.mark.exhaustive) for seam in seams.SEAMS[1:]),
+    *(pytest.param([seam], id=seam.name, marks=pytest.mark.exhaustive) for seam in SEAMS[1:]),
 ]
 
 
@@ -67,7 +70,8 @@ def test_when_hermes_changes(new_gateway, stock_facts, change, changed):
         return
     if change is drift.rename:
         # Without the store, its own names cannot be looked for.
-        unseen = {seam.name for seam in changed if seam.owner == "store" and seams.STORE in changed}
+        gone = ("store", "database") if seams.STORE in changed else ()
+        unseen = {seam.name for seam in changed if seam.owner in gone or seam.is_optional}
         assert set(said_of_itself["lost"]) == {seam.name for seam in changed} - unseen
     elif {seams.CLIENT, seams.RECEIVE, seams.PREPARE}.intersection(changed):
         assert said_of_itself["warnings"]
@@ -155,20 +159,25 @@ def test_a_message_replayed_after_a_restart_fetches_itself(new_gateway):
     assert len(prompt.images) == 2
 
 
-def test_a_sender_is_checked_for_the_thread_where_hermes_can(monkeypatch):
-    monkeypatch.setattr(seams.Hermes, "active_home", lambda hermes: None)
+def test_a_sender_is_checked_for_the_thread_where_hermes_can():
     source = SimpleNamespace(user_id=ASKER, chat_type="group", chat_id="C1", thread_id="1.0", is_bot=False)
     for check in (
         lambda user, kind, chat, *, thread_id=None: thread_id == "1.0",
         lambda user, kind, chat: True,
     ):
-        assert seams.Hermes(SimpleNamespace(_is_sender_authorized=check)).authorises(source)
+        assert Hermes(SimpleNamespace(_is_sender_authorized=check)).authorises(source)
+
+
+@pytest.mark.each_route
+def test_a_supported_release_has_every_seam(gateway):
+    assert beacon_of(gateway)["lost"] == {}
 
 
 def test_no_private_name_is_used_but_those_listed():
-    sources = [path.read_text("utf-8") for path in REPOSITORY.glob("slack_context/hermes/*.py")]
+    sources = [path.read_text("utf-8") for path in REPOSITORY.glob("slack_context/hermes/gateway/*.py")]
     attributes = {name for text in sources for name in re.findall(r"(?<!self)\.(_[a-z]\w+)", text)}
     strings = {name for text in sources for name in re.findall(r'"(_[a-z]\w+)"', text)}
     assert attributes == set()
+    assert sum("import_module(" in text for text in sources) == 1
     # That one is a key of a tool's result.
     assert strings - {"_multimodal"} <= {name for seam in seams.SEAMS for name in (seam.name, seam.only_with)}

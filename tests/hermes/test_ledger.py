@@ -137,7 +137,7 @@ def beside(arrival, waiting, started=()):
 
 @pytest.fixture
 def briefer(tmp_path):
-    hermes = SimpleNamespace(session=lambda source: None, lineage=lambda session: ([], []), active_home=Path)
+    hermes = SimpleNamespace(session=lambda source: None, lineage=lambda session: ([], []))
     return Briefer(hermes, Ledger(tmp_path))
 
 

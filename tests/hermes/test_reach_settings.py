@@ -105,15 +105,15 @@ import json, model_tools
 from hermes_cli.config import load_config
 from hermes_cli.tools_config import PLATFORMS, _get_platform_tools
 from slack_context import Media
-from slack_context.hermes.gateway import seams, tool
+from slack_context.hermes.gateway import saving, tool
 from slack_context.hermes.rehearsal.slack import png
 from toolsets import resolve_toolset
 
-tool.offer(seams.Hermes(None))
+tool.offer()
 toolsets = {name: _get_platform_tools(load_config(), name) for name in {*PLATFORMS, "cron"}}
 offered = [name for name in toolsets if any("slack_read" in resolve_toolset(each) for each in toolsets[name])]
-image, log = (seams.save(Media("a", kind, png(), "")) for kind in ("image/png", "text/plain"))
-print(json.dumps([offered, image, log, seams.image_on_host(image)]))
+image, log = (saving.save(Media("a", kind, png(), "")) for kind in ("image/png", "text/plain"))
+print(json.dumps([offered, image, log, saving.on_host(image)]))
 """
 
 

@@ -122,7 +122,7 @@ def test_hermess_proxy_is_used_for_everything(new_gateway):
 
 @pytest.mark.slow
 def test_with_both_routes_the_graft_runs_once(new_gateway):
-    with new_gateway(release("0.19"), "both") as gateway:
+    with new_gateway(release("0.19"), "both", paced=True) as gateway:
         prompt = gateway.ask(
             *gateway.slack.thread(alarm(files=[gateway.slack.upload("graph.png")])), "what broke?"
         )

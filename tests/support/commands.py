@@ -12,7 +12,7 @@ from slack_context.hermes.setup import patching, plugin
 
 from .access import GUEST, STRANGER
 from .messages import TOMAS
-from .releases import checkout, minor
+from .releases import append, checkout, minor
 
 NEWCOMER = "U0NEWCOMER5"
 """An allowed user whose name no gateway has looked up."""
@@ -43,8 +43,11 @@ def doctor(hermes, home, *arguments, **options):
     return result.returncode, {check["name"]: check for check in json.loads(result.stdout)["checks"]}
 
 
-def gateway_for(stock, route, scratch, slack, model, *, extra=None, variables=None, **config):
-    """A gateway, not yet started, by the route "stock", "patch", "plugin" or "both"."""
+def gateway_for(stock, route, scratch, slack, model, *, extra=None, variables=None, paced=False, **config):
+    """A gateway, not yet started, by the route "stock", "patch", "plugin" or "both".
+
+    Tests make more calls in a minute than Slack allows, so unless it is `paced`, the library counts none.
+    """
     hermes = checkout(stock, scratch / "hermes-agent")
     allowed = {"SLACK_ALLOWED_USERS": f"{ASKER},{TOMAS},{NEWCOMER},{GUEST},{STRANGER}", **(variables or {})}
     entry = ("-m", "hermes_cli.main", "gateway", "run")
@@ -57,6 +60,10 @@ def gateway_for(stock, route, scratch, slack, model, *, extra=None, variables=No
         patching.apply(hermes, gateway.home)
     if route in ("plugin", "both"):
         plugin.install(hermes, gateway.home)
+    copies = [patching.library_folder(hermes), plugin.library_folder(gateway.home)]
+    for pacing in [] if paced else [copy / "slack" / "pacing.py" for copy in copies if copy]:
+        if pacing.exists():
+            append(pacing, "WINDOW_SECONDS = 0")
     return gateway
 
 

@@ -10,7 +10,10 @@ _CLASSES = {
     "adapter": ("plugins/platforms/slack/adapter.py", "SlackAdapter"),
     "runner": ("gateway/run.py", "GatewayRunner"),
     "store": ("gateway/session.py", "SessionStore"),
+    "database": ("hermes_state.py", "SessionDB"),
 }
+UNRENAMEABLE = {"connect", "disconnect", "send", "registry"}
+"""Seams whose names Hermes also uses for other libraries' methods, or for modules."""
 FACTS = ("checkout is failing", "orders-api-5xx-high", "rolling back now", "errors are falling")
 
 

@@ -21,6 +21,7 @@ from .config import read_settings
 from .delivery import Delivery, log_delivery
 from .health import Health
 from .hook_trust import HookTrust
+from .host import Hermes
 from .ledger import Ledger
 from .readers import Readers
 from .stock_history import StockHistory
@@ -38,7 +39,7 @@ _COMMANDS_THAT_RUN_APART = ("background", "bg", "btw")
 
 class Graft:
     def __init__(self, adapter: Any, route: str) -> None:
-        self._hermes = hermes = seams.Hermes(adapter)
+        self._hermes = hermes = Hermes(adapter)
         self._health = Health(hermes.home, route)
         settings, problems = read_settings(adapter.config.extra)
         for problem in problems:
@@ -53,19 +54,19 @@ class Graft:
         self._stock = StockHistory(hermes)
         self._delivery = Delivery(self._briefer, self._stock, self._health, settings)
         self._trust = HookTrust.UNPROVEN
-        wrap(adapter, "connect", self._connect)
+        wrap(adapter, seams.CONNECT.name, self._connect)
         wrap(adapter, seams.RECEIVE.name, self._handle_message)
         wrap(adapter, seams.TURN_START.name, self._on_processing_start)
         wrap(adapter, seams.TURN_END.name, self._on_processing_complete)
-        wrap(adapter, "disconnect", self._disconnect)
-        wrap(adapter, "send", session_posts.send)
+        wrap(adapter, seams.DISCONNECT.name, self._disconnect)
+        wrap(adapter, seams.SEND.name, session_posts.send)
         session_posts.watch()
         runner_graft.serve(self, hermes.runner)
         log.info("slack-context reads Slack threads, by the %s route", route)
 
     def _offer_tool(self) -> bool:
         try:
-            return tool.offer(self._hermes)
+            return tool.offer()
         except Exception:
             log.exception("slack-context failed to register its tool")
             self._health.warn(f"an error stopped the tool's registration, so {seams.TOOLSETS.without_it}")

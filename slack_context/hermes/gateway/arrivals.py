@@ -5,8 +5,8 @@ import time
 from typing import Any
 
 from ...payload import Node, mapping, nodes
-from . import seams
 from .events import MessageId, message_id
+from .host import Hermes
 from .ledger import FLAT, Ledger
 from .readers import Readers
 from .threads import Arrival, ThreadState, is_flat, threads_of
@@ -14,7 +14,7 @@ from .wrapping import log_errors
 
 
 class Arrivals:
-    def __init__(self, hermes: seams.Hermes, readers: Readers) -> None:
+    def __init__(self, hermes: Hermes, readers: Readers) -> None:
         self._hermes, self._readers = hermes, readers
         self._threads = threads_of(hermes.home, hermes.adapter.config.token)
 

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from ... import Audience
-from .seams import Hermes
+from .host import Hermes
 from .threads import Arrival, RunningTurn
 from .transcript import line_hashes, user_lines
 

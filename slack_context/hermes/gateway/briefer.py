@@ -10,8 +10,8 @@ from ...payload import string
 from ...select.cursor_json import from_json, to_json
 from . import session_posts
 from .briefing import Briefing, Request
+from .host import Hermes, active_home
 from .ledger import NEXT_SESSION, Checkpoint, Ledger, Receipt, Record, Session
-from .seams import Hermes
 from .threads import Arrival
 from .transcript import arrived, line_hashes, summary_hash, user_lines
 
@@ -47,7 +47,7 @@ class Briefer:
         checkpoints = [] if record.emptied_by_user == NEXT_SESSION else record.checkpoints
         after_reset = not checkpoints and _lost_history(arrival, record, "")
         since = checkpoints[-1].cursor if checkpoints else None
-        self._start_read(arrival, Request(since, after_reset, [], self._hermes.active_home()))
+        self._start_read(arrival, Request(since, after_reset, [], active_home()))
 
     def plan(self, arrival: Arrival, text: str, history: list[Any] | None) -> Plan:
         """What to ask of Slack, given what the session holds. Does blocking I/O.
@@ -78,7 +78,7 @@ class Briefer:
         after_reset = not (lines or checkpoints) and _lost_history(arrival, record, session.id)
         also_answering = [other.message for other in others + awaited]
         since = _cursor_after(checkpoints[-1], [arrival, *others, *awaited]) if checkpoints else None
-        request = Request(since, after_reset, also_answering, self._hermes.active_home())
+        request = Request(since, after_reset, also_answering, active_home())
         return Plan(request, session, checkpoints, lines, others, [other.id.ts for other in awaited])
 
     async def read(self, arrival: Arrival, plan: Plan) -> Briefing:

@@ -7,7 +7,7 @@ from typing import Any
 from ... import Media, ThreadContext
 from ...payload import Node
 from .ledger import Outcome
-from .seams import image_on_host
+from .saving import on_host
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Briefing:
             "failed" if context.failure else "delivered" if context.text else "nothing new",
             context.text,
             context.cursor,
-            {image_on_host(image.path): image.mime_type for image in images if image.path},
+            {on_host(image.path): image.mime_type for image in images if image.path},
             len(context.messages),
             len(context.media),
             [

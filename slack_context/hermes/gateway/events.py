@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ...model.refs import TS
 from ...payload import mapping, string
-from .seams import team_of
+from .host import team_of
 
 # The lists that run parallel to `media_urls`, with their value for "not known". Hermes refuses a
 # message in which one of them is neither empty nor as long as `media_urls`.

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ... import Settings, ThreadReader
-from . import seams
 from .references import escape_references
+from .saving import save
 
 
 class Readers:
@@ -17,7 +17,7 @@ class Readers:
             self._readers[client.token, team] = ThreadReader(
                 client,
                 settings=self.settings,
-                save=seams.save,
+                save=save,
                 escape=escape_references,
                 offers_tool=self._offers_tool,
                 team_id=team,

@@ -6,7 +6,8 @@ It uploads the local file that a `MEDIA:` tag names in an answer, and in 0.14 al
 
 import functools
 import re
-from importlib import import_module
+
+from . import seams
 
 WORD_JOINER = "\u2060"
 
@@ -31,7 +32,7 @@ def _is_expanded(prefix: str) -> bool:
         return True
     try:
         # Plugins and later releases add prefixes, which only Hermes's own parser knows.
-        parse = import_module("agent.context_references").parse_context_references
-        return bool(parse(f"@{prefix}value" if prefix.endswith(":") else f"@{prefix}"))
+        found = seams.REFERENCES.call(f"@{prefix}value" if prefix.endswith(":") else f"@{prefix}")
     except Exception:
-        return prefix.endswith(":")
+        found = None
+    return prefix.endswith(":") if found is None else bool(found)

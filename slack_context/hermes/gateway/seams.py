@@ -1,16 +1,11 @@
-"""Every name of Hermes that the graft depends on, and the one place that looks them up."""
+"""Every name of Hermes that the graft depends on, and what is lost without each."""
 
 import functools
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
-from ... import Media
-
-_MAX_LINEAGE = 100
+OBJECTS = ("adapter", "runner", "store", "database")
 
 
 @dataclass(frozen=True)
@@ -18,11 +13,22 @@ class Seam:
     """A method, function or attribute of Hermes, and what the user loses without it."""
 
     owner: str
-    """One of "adapter", "runner" and "store", or the name of a module."""
+    """One of OBJECTS, or the name of a module."""
     name: str
     without_it: str
     only_with: str | None = None
     """For a seam of later versions: a name on the same owner that came with it."""
+    is_optional: bool = False
+    """True if some releases lack it at no cost, so that its absence is not reported."""
+
+    def find(self) -> Any:
+        """What a module's seam names, or None. `Hermes.find` also finds those of objects."""
+        return getattr(module(self.owner), self.name, None)
+
+    def call(self, *args: Any, **kwargs: Any) -> Any:
+        """The result of a module's function, or None if it is gone."""
+        function = self.find()
+        return function(*args, **kwargs) if function else None
 
 
 CLIENT = Seam("adapter", "_get_client", "threads cannot be read, and Hermes's own history is used")
@@ -42,7 +48,11 @@ STOCK_IMAGES = Seam(
 SENDER_CHECK = Seam(
     "adapter", "_is_sender_authorized", "the runner is asked instead", "set_authorization_check"
 )
-RUNNER = Seam("adapter", "_busy_session_handler", "before 0.19, the runner cannot be found")
+CONNECT = Seam("adapter", "connect", "a message replayed after a restart may get no context")
+DISCONNECT = Seam("adapter", "disconnect", "our connections stay open until the gateway stops")
+SEND = Seam("adapter", "send", "the answer of a job that a turn runs is taken for that turn's own")
+RUNNER = Seam("adapter", "gateway_runner", "the runner is found another way", is_optional=True)
+BUSY_HANDLER = Seam("adapter", "_busy_session_handler", "before 0.19, the runner cannot be found")
 STORE = Seam("adapter", "_session_store", "a compressed session is sent the thread again")
 TURN = Seam("runner", "_handle_message_with_agent", "the agent may be shown Hermes's notice of a reset")
 PREPARE = Seam(
@@ -60,12 +70,34 @@ ADAPTER_OF = Seam(
     "with several profiles, a message replayed after a restart may get no context",
     "_intake_adapter_for",
 )
+ADAPTERS = Seam("runner", "adapters", "before 0.22, a turn that waits behind another may get no context")
 USER_CHECK = Seam("runner", "_is_user_authorized", "before 0.18, everyone is marked unverified")
 SESSION_KEY = Seam("store", "_generate_session_key", STORE.without_it)
 SESSIONS = Seam("store", "_entries", STORE.without_it)
 DATABASE = Seam("store", "_db", STORE.without_it)
+TRANSCRIPT = Seam("store", "load_transcript", "a message that joins a running turn may get the thread again")
+SESSION_ROW = Seam("database", "get_session", STORE.without_it)
+MESSAGE_ROWS = Seam("database", "get_messages", STORE.without_it)
+HOME = Seam("hermes_constants", "get_hermes_home", "every profile's records are kept in HERMES_HOME")
+IMAGE_CACHE = Seam("gateway.platforms.base", "cache_image_from_bytes", "a sandbox may not see saved files")
+DOCUMENT_CACHE = Seam("gateway.platforms.base", "cache_document_from_bytes", IMAGE_CACHE.without_it)
+SANDBOX_PATH = Seam("tools.credential_files", "to_agent_visible_cache_path", IMAGE_CACHE.without_it)
+HOST_PATH = Seam(
+    "tools.credential_files", "from_agent_visible_cache_path", IMAGE_CACHE.without_it, is_optional=True
+)
+REFERENCES = Seam(
+    "agent.context_references", "parse_context_references", "every `@word:` in others' text is made inert"
+)
 IMAGE_MODE = Seam("runner", "_decide_image_input_mode", "a model without vision has every image described")
 TOOLSETS = Seam("toolsets", "TOOLSETS", "the agent is not offered slack_read")
+REGISTRY = Seam("tools.registry", "registry", TOOLSETS.without_it)
+CONFIG = Seam("hermes_cli.config", "load_config", TOOLSETS.without_it)
+TOOLSET_PLATFORMS = Seam(
+    "toolsets",
+    "TOOLSET_SESSION_PLATFORMS",
+    "other platforms may see the name slack_read",
+    "session_platform_tool_drops",
+)
 SESSION_VARIABLE = Seam("gateway.session_context", "get_session_env", TOOLSETS.without_it)
 DEFERRAL = Seam("tools.tool_search", "is_deferrable_tool_name", "the agent may have to search for slack_read")
 SYSTEM_PROMPT = Seam(
@@ -75,146 +107,9 @@ SYSTEM_PROMPT = Seam(
 SEAMS = [value for value in list(globals().values()) if isinstance(value, Seam)]
 
 
-class Hermes:
-    """The Hermes around one adapter. Where a seam is gone, its answers are the cautious ones."""
-
-    def __init__(self, adapter: Any) -> None:
-        self.adapter = adapter
-        self.home = self.active_home()
-
-    def active_home(self) -> Path:
-        """A gateway that serves several profiles changes this for each turn."""
-        return Path(import_module("hermes_constants").get_hermes_home())
-
-    @property
-    def runner(self) -> Any:
-        return getattr(self.adapter, "gateway_runner", None) or getattr(self.find(RUNNER), "__self__", None)
-
-    @property
-    def store(self) -> Any:
-        return self.find(STORE)
-
-    def find(self, seam: Seam) -> Any:
-        return getattr(self._owner(seam), seam.name, None)
-
-    def _owner(self, seam: Seam) -> Any:
-        is_object = seam.owner in ("adapter", "runner", "store")
-        return getattr(self, seam.owner) if is_object else _module(seam.owner)
-
-    def lost(self) -> list[Seam]:
-        """The seams that are gone. The list is complete only once the gateway has set the adapter up."""
-        owners = [(seam, self._owner(seam)) for seam in SEAMS]
-        return [
-            seam
-            for seam, owner in owners
-            if owner is not None
-            and not hasattr(owner, seam.name)
-            and hasattr(owner, seam.only_with or "__class__")
-        ]
-
-    def adapter_of(self, source: Any) -> Any:
-        """The adapter that answers `source`, or None if that cannot be told."""
-        if look_up := self.find(ADAPTER_OF):
-            return look_up(source)
-        if getattr(source, "profile", None):
-            return None
-        return getattr(self.runner, "adapters", {}).get(source.platform)
-
-    def client(self, source: Any) -> Any:
-        """The Slack client of the workspace that `source` belongs to."""
-        get_client, team = self.find(CLIENT), team_of(source)
-        return get_client(source.chat_id, **_accepted(get_client, team_id=team))
-
-    def authorises(self, source: Any, user_id: str | None = None) -> bool:
-        """Whether Hermes would answer the sender of `source`, or `user_id` in their place."""
-        if user_id is not None:
-            source = replace(source, user_id=user_id, user_name=None, is_bot=False)
-        verdict = None
-        if (check := self.find(SENDER_CHECK)) and not source.is_bot:
-            # A route can be bound to one thread, with an allow-list of its own.
-            options = _accepted(check, thread_id=source.thread_id)
-            verdict = check(source.user_id, source.chat_type, source.chat_id, **options)
-        if verdict is None and (check := self.find(USER_CHECK)):
-            verdict = check(source)
-        return bool(verdict)
-
-    def has_vision(self, source: Any) -> bool:
-        """False if Hermes would have another model describe each image. Does blocking I/O."""
-        decide = self.find(IMAGE_MODE)
-        if decide is None:
-            return True
-        # From 0.18, a session can have a model of its own.
-        return bool(decide(**_accepted(decide, source=source)) != "text")
-
-    def session(self, source: Any) -> Any:
-        """The store's entry, found without the reset that `get_or_create_session` performs."""
-        key, entries = self.find(SESSION_KEY), self.find(SESSIONS)
-        return entries.get(key(source)) if key and entries else None
-
-    def transcript(self, source: Any) -> list[Any]:
-        """The history that the session's next turn is expected to start with. Does blocking I/O."""
-        entry, database = self.session(source), self.find(DATABASE)
-        if entry is None or entry.suspended:
-            return []
-        row = database.get_session(entry.session_id) if database else None
-        if row and row.get("end_reason") not in (None, "compression"):
-            return []
-        return list(self.store.load_transcript(entry.session_id))
-
-    def lineage(self, session_id: str) -> tuple[list[str], list[Any]]:
-        """The ids of a session and of those compressed into it, and their rows. Does blocking I/O.
-
-        Rows that the user undid are left out.
-        """
-        database = self.find(DATABASE)
-        if not (database and session_id):
-            return [], []
-        ids = [session_id]
-        while len(ids) < _MAX_LINEAGE and (
-            parent := (database.get_session(ids[-1]) or {}).get("parent_session_id")
-        ):
-            if (database.get_session(parent) or {}).get("end_reason") != "compression":
-                break
-            ids.append(parent)
-        options = _accepted(database.get_messages, include_inactive=True)
-        rows = [row for known in ids for row in database.get_messages(known, **options)]
-        return ids, [row for row in rows if row.get("active", 1) or row.get("compacted")]
-
-
-def _accepted(function: Callable[..., Any], **options: Any) -> dict[str, Any]:
-    """Those of `options` that this release's `function` takes."""
-    return {name: value for name, value in options.items() if name in inspect.signature(function).parameters}
-
-
 @functools.cache
-def _module(name: str) -> Any:
+def module(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError:
         return None
-
-
-def team_of(source: Any) -> str:
-    """The workspace's id. Before 0.19, Hermes finds the workspace from the channel instead."""
-    return getattr(source, "scope_id", None) or ""
-
-
-def save(media: Media) -> str:
-    """Save a file in Hermes's own caches, which it cleans and mounts in its sandboxes.
-
-    Returns the path by which the agent's tools can open it.
-    """
-    platforms, mounts = import_module("gateway.platforms.base"), import_module("tools.credential_files")
-    if not media.is_image:
-        path = platforms.cache_document_from_bytes(media.data, media.name)
-    else:
-        path = platforms.cache_image_from_bytes(media.data, "." + media.mime_type.removeprefix("image/"))
-        # Before 0.18, the tool that looks at images takes no path from inside a sandbox.
-        if not hasattr(mounts, "from_agent_visible_cache_path"):
-            return str(path)
-    return str(mounts.to_agent_visible_cache_path(path))
-
-
-def image_on_host(path: str) -> str:
-    """Where the gateway itself finds an image that `save` returned this path for."""
-    return str(import_module("gateway.platforms.base").get_image_cache_dir() / Path(path).name)

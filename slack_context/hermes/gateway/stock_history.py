@@ -9,12 +9,13 @@ from ...formats.frame import RULE
 from ...formats.quoting import FRAME_END, FRAME_START, quote
 from ...recent import Recent
 from . import events, seams
+from .host import Hermes, team_of
 from .references import escape_references
 from .wrapping import AsyncMethod, wrap
 
 
 class StockHistory:
-    def __init__(self, hermes: seams.Hermes) -> None:
+    def __init__(self, hermes: Hermes) -> None:
         self.is_deferred = False
         """Set once a message has reached the graft. Until then Hermes fetches as it always does."""
         self._originals: dict[seams.Seam, AsyncMethod] = {}
@@ -76,7 +77,7 @@ class StockHistory:
         thread = {
             "channel_id": event.source.chat_id,
             "thread_ts": event.reply_to_message_id,
-            "team_id": seams.team_of(event.source),
+            "team_id": team_of(event.source),
         }
         if starts_empty and not arguments:
             arguments = {**thread, "current_ts": event.message_id}

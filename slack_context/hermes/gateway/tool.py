@@ -1,19 +1,17 @@
 """Offers `slack_read` to Hermes's Slack sessions, and answers its calls."""
 
 import asyncio
-import functools
 import json
 import math
 import re
-import sys
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 from ... import openai_tool
 from ...formats.notes import TOOL_NAME
 from ...payload import mapping
 from . import askers, seams
+from .wrapping import wrap_function
 
 # Not "slack", which would hide a user's MCP server of that name.
 TOOLSET = "slack_context"
@@ -28,10 +26,14 @@ _ABILITY = (
 )
 
 
-def offer(hermes: seams.Hermes) -> bool:
+def offer() -> bool:
     """Give Slack sessions the tool. Returns False if Hermes's config or a lost seam rules that out."""
-    toolsets, read_variable = hermes.find(seams.TOOLSETS), hermes.find(seams.SESSION_VARIABLE)
-    if not (toolsets and read_variable and _is_wanted()):
+    toolsets, registry, read_variable = (
+        seams.TOOLSETS.find(),
+        seams.REGISTRY.find(),
+        seams.SESSION_VARIABLE.find(),
+    )
+    if not (toolsets and registry and read_variable and _is_wanted()):
         return False
     is_first = TOOLSET not in toolsets
     if is_first:
@@ -40,9 +42,9 @@ def offer(hermes: seams.Hermes) -> bool:
         toolsets["hermes-slack"]["tools"] = [*toolsets["hermes-slack"]["tools"], TOOL_NAME]
         toolsets[TOOLSET] = {"description": "Read more of Slack", "tools": [TOOL_NAME], "includes": []}
         # From 0.22, this also keeps it from a platform or a cron job that asks for every toolset.
-        getattr(import_module("toolsets"), "TOOLSET_SESSION_PLATFORMS", {})[TOOLSET] = frozenset({"slack"})
+        (seams.TOOLSET_PLATFORMS.find() or {})[TOOLSET] = frozenset({"slack"})
     # This comes second, as it is what makes Hermes forget the toolsets that it has resolved.
-    import_module("tools.registry").registry.register(
+    registry.register(
         name=TOOL_NAME,
         toolset=TOOLSET,
         schema=openai_tool()["function"],
@@ -52,27 +54,19 @@ def offer(hermes: seams.Hermes) -> bool:
         max_result_size_chars=math.inf,
     )
     if is_first:
-        _wrap_function(hermes, seams.DEFERRAL, _never_defer)
-        _wrap_function(hermes, seams.SYSTEM_PROMPT, _without_denial)
+        wrap_function(seams.DEFERRAL, _never_defer)
+        wrap_function(seams.SYSTEM_PROMPT, _without_denial)
     return True
 
 
 def _is_wanted() -> bool:
     """False if the operator has given Slack no tools at all, or has disabled ours."""
-    config = import_module("hermes_cli.config").load_config()
+    config = seams.CONFIG.call()
+    if config is None:
+        return False
     disabled = re.findall(r"[\w*-]+", json.dumps(mapping(config.get("agent")).get("disabled_toolsets")))
     is_empty = mapping(config.get("platform_toolsets")).get("slack") in ([], "[]")
     return not is_empty and {TOOLSET, "hermes-slack", "all", "*"}.isdisjoint(disabled)
-
-
-def _wrap_function(hermes: seams.Hermes, seam: seams.Seam, wrapper: Callable[..., Any]) -> None:
-    """Replace a function in its module, and in the gateway's modules that have imported it."""
-    if original := hermes.find(seam):
-        wrapped = functools.update_wrapper(functools.partial(wrapper, original), original)
-        for name, module in list(sys.modules.items()):
-            is_candidate = name in (seam.owner, "__main__") or name.startswith("gateway.")
-            if is_candidate and vars(module).get(seam.name) is original:
-                setattr(module, seam.name, wrapped)
 
 
 def _never_defer(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
