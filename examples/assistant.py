@@ -1,35 +1,36 @@
-"""A blocking Slack Assistant that keeps no history: each turn reads the conversation from Slack.
+"""A blocking Slack agent that keeps no history: each turn reads the conversation from Slack.
 
+It works in Slack's agent view, and in the older Assistant pane.
 Set SLACK_BOT_TOKEN, SLACK_APP_TOKEN, ANTHROPIC_API_KEY and MODEL, and run:
 
     uv run python examples/assistant.py
 """
 
 import os
+from typing import Any
 
 from anthropic import Anthropic
-from slack_bolt import App, Assistant, Say, SetStatus
+from slack_bolt import App, Say
 from slack_bolt.adapter.socket_mode import SocketModeHandler
 
 from slack_context.bolt import ReadChat, ThreadContextMiddleware
 
 MODEL = os.environ["MODEL"]
 
-app, assistant, claude = App(), Assistant(), Anthropic()
-app.use(assistant)
+app, claude = App(), Anthropic()
 app.use(ThreadContextMiddleware())
 
 
-@assistant.thread_started
-def greet(say: Say) -> None:
-    say("How can I help?")
+def is_question(event: dict[str, Any]) -> bool:
+    return event.get("channel_type") == "im" and event.get("subtype") in (None, "file_share")
 
 
-@assistant.user_message
-def reply(read_chat: ReadChat, set_status: SetStatus, say: Say) -> None:
-    set_status("is thinking…")
+# A conversation starts as a top-level DM, which Bolt's `Assistant.user_message` never hears.
+@app.event("message", matchers=[is_question])
+def reply(event: dict[str, Any], read_chat: ReadChat, say: Say) -> None:
     answer = claude.messages.create(model=MODEL, max_tokens=1000, messages=read_chat().to_anthropic())
-    say("".join(block.text for block in answer.content if block.type == "text"))
+    words = "".join(block.text for block in answer.content if block.type == "text")
+    say(words, thread_ts=event.get("thread_ts", event["ts"]))
 
 
 if __name__ == "__main__":

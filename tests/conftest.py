@@ -112,6 +112,14 @@ def slack():
 
 
 @pytest.fixture
+def local():
+    """A fake Slack that is its own client, with no socket between them."""
+    slack = Slack()
+    slack.names |= {TOMAS: "Tomas", OUTSIDER: "Olga"}
+    return slack
+
+
+@pytest.fixture
 def client(slack):
     client = AsyncWebClient(BOT_TOKEN, ssl=slack.client_tls())
     client.proxy = None

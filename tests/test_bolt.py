@@ -22,7 +22,7 @@ from slack_context.hermes.rehearsal.slack import ASKER, BOT_TOKEN, HOME_TEAM, Te
 
 from .chat.test_roles import DM, STAND_IN, link_to
 from .conftest import OTHER_TEAM
-from .support.messages import REPOSITORY, TOMAS, alarm, ours, said
+from .support.messages import REPOSITORY, TOMAS, alarm, app, ours, said
 from .support.providers import Providers
 
 TEA = [
@@ -47,23 +47,26 @@ def running(example, slack, scratch):
             process.wait()
 
 
-def test_the_assistant_example_holds_a_conversation(slack, tmp_path):
-    thread = slack.thread(STAND_IN, channel=DM)
-    started = {"user_id": ASKER, "channel_id": DM, "thread_ts": thread[1], "context": {}}
+def test_the_assistant_example_holds_a_conversation_in_each_thread(slack, tmp_path):
+    slack.scopes += ",assistant:write"
+
+    def ask(thread_ts, words):
+        question = slack.post(DM, thread_ts, said(words))
+        slack.announce(DM, question)
+        thread = slack.threads[DM, thread_ts or question["ts"]]
+        wait_for(lambda: thread[-1].get("bot_id"), "its answer in the thread", 10)
+        return question["ts"]
+
     with running("assistant.py", slack, tmp_path) as providers:
-        slack.send_event({"type": "assistant_thread_started", "assistant_thread": started})
-        wait_for(lambda: slack.count("chat.postMessage"), "its greeting", 10)
-        for question in ("name two teas", "the second one"):
-            slack.announce(DM, slack.post(*thread, said(question)))
-            wait_for(lambda: slack.threads[thread][-1].get("bot_id"), "its answer", 10)
-    first, second = (request["messages"] for request in providers.requests)
-    assert [m["content"] for m in second[1:]] == [
-        "How can I help?",
-        "name two teas",
-        "Answer 1.",
-        "the second one",
+        ask(ask(None, "name two teas"), "the second one")
+        ask(None, "what time is it?")
+        ask(slack.thread(STAND_IN, channel=DM)[1], "in the older pane")
+    assert [[message["content"] for message in request["messages"]] for request in providers.requests] == [
+        ["name two teas"],
+        ["name two teas", "Answer 1.", "the second one"],
+        ["what time is it?"],
+        ["in the older pane"],
     ]
-    assert second[: len(first)] == first and slack.threads[thread][-1]["text"] == "Answer 2."
 
 
 def test_the_async_example_uses_the_tool_for_its_audience(slack, tmp_path):
@@ -251,3 +254,55 @@ async def test_other_requests_about_a_message_read_its_thread(slack, client, kin
         (app.event(events[kind]["type"]) if kind in events else app.action("go"))(listener)
         await app.async_dispatch(AsyncBoltRequest(body=body, mode="socket_mode"))
     assert ["HTTPCode_Target_5XX_Count" in text for text in texts] == [True, True]
+
+
+def heard(slack, body, listener, **options):
+    """What `listener` returns for one request to a blocking app, on a workspace in memory."""
+    app, got = App(client=slack.blocking_client, signing_secret="-", process_before_response=True), []
+    app.use(ThreadContextMiddleware(client=slack, **options))
+
+    def listen(ack, context):
+        ack()
+        got.append(listener(context))
+
+    if body["type"] == "message_action":
+        app.shortcut(body["callback_id"])(listen)
+    else:
+        app.event(body["type"])(listen)
+        body = slack.envelope(body)
+    app.dispatch(BoltRequest(body=body, mode="socket_mode"))
+    return got[0]
+
+
+@pytest.mark.parametrize(
+    ("scope", "fields", "options", "is_flat"),
+    [
+        ("", {}, {}, True),
+        ("assistant:write", {}, {}, False),
+        ("", {"app_context": {}}, {}, False),
+        ("assistant:write", {}, {"flat": True}, True),
+        ("", {}, {"flat": False}, False),
+    ],
+)
+def test_a_top_level_dm_starts_a_conversation_only_in_an_agent_app(local, scope, fields, options, is_flat):
+    local.scopes += f",{scope}"
+    for message in (said("name two teas"), ours("Sencha, Assam")):
+        local.post(DM, None, message)
+    chat, result = heard(
+        local,
+        local.ask(DM, None, "the second one", user=ASKER, **fields),
+        lambda context: (context["read_chat"](**options), context["call_tool"]({}, **options)),
+    )
+    assert chat.to_openai() == (TEA if is_flat else TEA[-1:])
+    assert ("Sencha" in result.text) == is_flat
+
+
+def test_an_app_that_mentions_the_agent_reads_as_this_channel_may(local):
+    public, private = (local.thread(said(words, TOMAS))[0] for words in ("the runbook", "salaries"))
+    local.conversations[private] = {"is_private": True}
+    channel = local.new_id("C")
+    event = local.post(channel, None, app("<@U0HERMES001> 5xx")) | {"type": "app_mention", "channel": channel}
+    allowed, refused = heard(
+        local, event, lambda context: [context["call_tool"]({"target": c}).text for c in (public, private)]
+    )
+    assert "> the runbook" in allowed and "may not be read" in refused

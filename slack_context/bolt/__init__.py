@@ -14,6 +14,7 @@ from ..reader import ThreadReader
 from ..reads.trust import IsTrusted
 from ..settings import Settings
 from ..slack.background import wait_for
+from ..slack.in_memory import BlockingClient, InMemoryClient
 from .arguments import (
     Arguments,
     AsyncCallTool,
@@ -41,7 +42,8 @@ _ARGUMENTS = ("read_chat", "read_thread", "call_tool")
 class ThreadContextMiddleware(Middleware, AsyncMiddleware):
     """For an `App` or an `AsyncApp`. Nothing is fetched until a listener asks. Closing it is optional.
 
-    `is_trusted` serves every call that gives none. The other options are those of `ThreadReader`.
+    `is_trusted` serves every call that gives none. `client` is for tests: a `Workspace`, which then stands in
+    for Slack in the whole request, `say` included. The other options are those of `ThreadReader`.
     """
 
     def __init__(
@@ -52,8 +54,11 @@ class ThreadContextMiddleware(Middleware, AsyncMiddleware):
         escape: Callable[[str], str] | None = None,
         offers_tool: bool = False,
         is_trusted: IsTrusted | None = None,
+        client: InMemoryClient | None = None,
     ) -> None:
-        self._is_trusted = is_trusted
+        if not isinstance(client, InMemoryClient | None):
+            raise TypeError("client is for tests, and must be a slack_context.testing.Workspace")
+        self.client, self._is_trusted = client, is_trusted
         self._readers = Readers(
             functools.partial(
                 ThreadReader, settings=settings, save=save, escape=escape, offers_tool=offers_tool
@@ -63,6 +68,8 @@ class ThreadContextMiddleware(Middleware, AsyncMiddleware):
     def process(
         self, *, req: BoltRequest, resp: BoltResponse, next: Callable[[], BoltResponse]
     ) -> BoltResponse:
+        if self.client:
+            req.context["client"] = BlockingClient(self.client)
         arguments = Arguments(req, self._readers, self._is_trusted)
         for name in _ARGUMENTS:
             req.context[name] = _blocking(getattr(arguments, name))
@@ -71,6 +78,8 @@ class ThreadContextMiddleware(Middleware, AsyncMiddleware):
     async def async_process(
         self, *, req: AsyncBoltRequest, resp: BoltResponse, next: Callable[[], Awaitable[BoltResponse]]
     ) -> BoltResponse:
+        if self.client:
+            req.context["client"] = self.client
         arguments = Arguments(req, self._readers, self._is_trusted)
         for name in _ARGUMENTS:
             req.context[name] = getattr(arguments, name)
@@ -110,7 +119,10 @@ def _go_before_assistants(app_class: type[Any], list_name: str) -> None:
         chain = getattr(app, list_name, [])
         if chain and isinstance(chain[-1], ThreadContextMiddleware):
             assistants = [n for n, item in enumerate(chain) if isinstance(item, Assistant | AsyncAssistant)]
-            if assistants:
+            if chain[-1].client:
+                # Ahead of Bolt's own too, which would ask the real Slack who the bot is.
+                chain.insert(0, chain.pop())
+            elif assistants:
                 chain.insert(assistants[0], chain.pop())
         return result
 

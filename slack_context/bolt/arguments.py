@@ -10,7 +10,7 @@ from slack_bolt.async_app import AsyncBoltRequest
 
 from ..model import Audience
 from ..model.result import Chat, ThreadContext
-from ..payload import Node, mapping, string
+from ..payload import Node, author_id, mapping, string
 from ..reader import ChatOptions, ReadOptions, ThreadReader
 from ..reads.trust import IsTrusted
 from .readers import Readers
@@ -105,6 +105,13 @@ class Arguments:
         places = [self._event.get(key) for key in ("message", "previous_message", "item", "assistant_thread")]
         return next(filter(None, map(mapping, [*places, self._event, self.request.body.get("message")])), {})
 
+    @property
+    def _is_agent_app(self) -> bool:
+        """True for an app with Slack's agent view, where each top-level DM starts a thread of its own."""
+        # A list, or one string with commas. An app's own `authorize` may leave it out.
+        scopes = getattr(self.request.context.authorize_result, "bot_scopes", None) or ()
+        return "assistant:write" in scopes or not {"app_context", "assistant_thread"}.isdisjoint(self._event)
+
     def _audience(self, flat: bool | None) -> Audience:
         body, event, message = self.request.body, self._event, self._message
         channel = self.request.context.channel_id
@@ -113,12 +120,13 @@ class Arguments:
         thread_ts, ts = string(message.get("thread_ts")), string(message.get("ts"))
         # A reaction does not say whether its message is a reply, so its thread is read.
         if flat is None:
-            flat = channel.startswith("D") and "item" not in event
+            flat = channel.startswith("D") and "item" not in event and not (ts and self._is_agent_app)
         is_top_level = thread_ts in ("", ts)
         asker = (
-            string(event.get("user"))
+            author_id(event)
             or string(mapping(body.get("user")).get("id") or body.get("user_id"))
-            or string(message.get("user") or message.get("user_id"))
+            or author_id(message)
+            or string(message.get("user_id"))
         )
         turn = string(event.get("event_ts") or event.get("ts") or body.get("trigger_id"))
         return Audience(

@@ -56,10 +56,13 @@ class WebApi:
     def new_id(self, prefix: str) -> str:
         return f"{prefix}0{next(self._serial):09}"
 
+    def new_ts(self) -> str:
+        self._clock = max(self._clock + 0.001, time.time())
+        return f"{self._clock:.6f}"
+
     def post(self, channel: str, thread_ts: str | None, message: Node) -> Node:
         """Add a message, which starts a thread if `thread_ts` is None. Returns it, with its `ts`."""
-        self._clock = max(self._clock + 0.001, time.time())
-        posted = {"type": "message", "ts": f"{self._clock:.6f}", **message}
+        posted = {"type": "message", "ts": self.new_ts(), **message}
         if thread_ts:
             posted["thread_ts"] = thread_ts
         self.threads.add(channel, thread_ts or posted["ts"], posted)

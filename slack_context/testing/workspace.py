@@ -1,5 +1,6 @@
 """A Slack workspace in memory, which stands in for a client."""
 
+import json
 import mimetypes
 import struct
 import zlib
@@ -19,6 +20,9 @@ from ..offline.versions import apply_edits, with_plain_ts
 from ..payload import Node, mapping, parse_ts, string
 from ..slack.in_memory import BlockingClient, InMemoryClient
 from .web_api import Team, WebApi
+
+# The workspace works these out.
+_PLACEMENT = ("thread_ts", "reply_count", "latest_reply", "reply_users", "reply_users_count")
 
 
 class Call(NamedTuple):
@@ -97,6 +101,11 @@ class Workspace(WebApi, InMemoryClient):
         kind = {"channel_type": "im"} if channel.startswith("D") else {"type": "app_mention"}
         return {**message, **kind, "channel": channel, "team": self.teams[0].id, "event_ts": message["ts"]}
 
+    def envelope(self, event: Node, team: Team | None = None) -> Node:
+        """The body of the request in which Slack sends an event, for a Bolt app's `dispatch`."""
+        team_id = (team or self.teams[0]).id
+        return {"type": "event_callback", "team_id": team_id, "event_id": self.new_id("Ev"), "event": event}
+
     def load(
         self,
         path: str | PathLike[str],
@@ -114,9 +123,8 @@ class Workspace(WebApi, InMemoryClient):
 
         payload = Payload(InputFile(str(path), lambda: Path(path).open("rb")), Omissions(refuse))  # noqa: SIM115
         entries = [with_plain_ts(entry) for _, _, entry in payload]
-        untimed = [_without_ts(entry) for entry in entries if not parse_ts(entry.get("ts"))]
-        timed = apply_edits([entry for entry in entries if parse_ts(entry.get("ts"))], Counter())
-        if not (messages := [*timed, *untimed]):
+        timed = [entry if parse_ts(entry.get("ts")) else entry | {"ts": self.new_ts()} for entry in entries]
+        if not (messages := apply_edits(timed, Counter())):
             raise ValueError(f"{path}: it holds no message")
         channel = channel or self.new_id("C")
         for slack_id, name in payload.names.items():
@@ -125,11 +133,16 @@ class Workspace(WebApi, InMemoryClient):
             else:
                 self.names[slack_id] = name
         for node in _walk(messages):
-            self._host(node, files or {})
-        first, *_ = [self.post(channel, message.get("thread_ts"), message) for message in messages]
-        return channel, first.get("thread_ts") or first["ts"]
+            self._host(channel, node, files or {})
+        # If a thread's root is not in the file, its first reply takes that place.
+        roots: dict[str, str] = {}
+        for message in messages:
+            root = roots.get(string(message.get("thread_ts")))
+            posted = self.post(channel, root, {k: v for k, v in message.items() if k not in _PLACEMENT})
+            roots.setdefault(string(message.get("thread_ts")) or posted["ts"], posted["ts"])
+        return channel, next(iter(roots.values()))
 
-    def _host(self, node: Node, contents: Mapping[str, bytes]) -> None:
+    def _host(self, channel: str, node: Node, contents: Mapping[str, bytes]) -> None:
         """If this part of a message is a file or an image, make it possible to download."""
         image_url = string(node.get("image_url") or mapping(node.get("slack_file")).get("url"))
         urls = [image_url, *(string(node.get(key)) for key in ("url_private", "url_private_download"))]
@@ -139,19 +152,16 @@ class Workspace(WebApi, InMemoryClient):
         if content is not None:
             self.files |= dict.fromkeys(filter(None, urls), content)
         if node.get("id") and node.get("url_private"):
-            self.file_records[node["id"]] = node
+            self.file_records[node["id"]] = node | {"channels": [channel]}
 
     async def respond(self, method: str, params: Node) -> httpx.Response:
         self.calls.append(Call(method, params, self.teams[0]))
-        return httpx.Response(200, json={"ok": True, **self.answer(method, params, self.teams[0])})
+        body = {"ok": True, **self.answer(method, params, self.teams[0])}
+        return httpx.Response(200, content=json.dumps(body), headers={"x-oauth-scopes": self.scopes})
 
     async def fetch(self, url: httpx.URL, *, has_token: bool) -> httpx.Response:
         content = self.files.get(str(url), self.files.get(url.path) if has_token else None)
         return httpx.Response(404 if content is None else 200, stream=httpx.ByteStream(content or b""))
-
-
-def _without_ts(message: Node) -> Node:
-    return {key: value for key, value in message.items() if key != "ts"}
 
 
 def _walk(value: object) -> Iterator[Node]:

@@ -4,7 +4,6 @@ from slack_context import ThreadReader
 
 from ..support.fakes import Slack
 from ..support.messages import ours, said
-from ..thread.conftest import local  # noqa: F401
 
 
 class Talk:
@@ -26,7 +25,7 @@ class Talk:
 
 @pytest.fixture
 def talk(request):
-    """Starts a Talk in a thread of these messages, or flat in `channel`. Only `client` can download."""
+    """Starts a Talk in a thread of these messages, or flat in `channel`."""
 
     def start(*messages, channel=None, over="local", **options):
         client = request.getfixturevalue(over)

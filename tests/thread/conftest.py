@@ -4,17 +4,6 @@ import pytest
 
 from slack_context import ThreadReader
 
-from ..support.fakes import Slack
-from ..support.messages import OUTSIDER, TOMAS
-
-
-@pytest.fixture
-def local():
-    """A client of the fake Slack `local.slack`, with no network between them."""
-    slack = Slack()
-    slack.names |= {TOMAS: "Tomas", OUTSIDER: "Olga"}
-    return slack
-
 
 class Session:
     """An agent that follows one thread, and stores its cursor as JSON between reads."""

@@ -42,12 +42,7 @@ class FakeSlack(Workspace, Server):
             self.send_event({**event, "type": "app_mention"}, team)
 
     def send_event(self, event: Node, team: Team = HOME_TEAM) -> None:
-        payload = {
-            "type": "event_callback",
-            "team_id": team.id,
-            "event_id": self.new_id("Ev"),
-            "event": event,
-        }
+        payload = self.envelope(event, team)
         envelope = {"type": "events_api", "envelope_id": self.new_id("E"), "payload": payload}
         self.run(self.sockets[-1].send_json(envelope))
 
@@ -82,7 +77,7 @@ class FakeSlack(Workspace, Server):
             answer: Node = {"url": "wss://wss-primary.slack.com/socket"}
         else:
             answer = self.answer(method, params, team) if team else {"ok": False, "error": "invalid_auth"}
-        return web.json_response({"ok": True, **answer}, headers={"X-OAuth-Scopes": self.scopes})
+        return web.json_response({"ok": True, **answer}, headers={"x-oauth-scopes": self.scopes})
 
     async def _socket(self, request: web.BaseRequest) -> web.StreamResponse:
         socket = web.WebSocketResponse()
