@@ -4,7 +4,6 @@ import asyncio
 import base64
 import io
 import json
-import os
 import random
 import subprocess
 import sys
@@ -15,12 +14,11 @@ from PIL import Image
 from slack_context import Audience, ThreadReader, sync
 from slack_context.formats.parts import ANTHROPIC
 from slack_context.frameworks.turn_tool import TurnTool
-from slack_context.hermes.rehearsal import loopback
 from slack_context.testing import Workspace
 from slack_context.testing.workspace import png
 
 from ..support.messages import app
-from ..support.providers import Providers, pdf
+from ..support.providers import pdf
 from . import agents
 
 ROUTES = [
@@ -34,21 +32,6 @@ ROUTES = [
     ),
 ]
 FILE_KEYS = {"data", "url", "image_url", "file_data"}
-
-
-@pytest.fixture
-def model(monkeypatch, tmp_path):
-    """The fake of the model APIs, which is all that a framework can reach."""
-    with Providers() as fake, loopback.redirected(fake.port):
-        for name in os.environ.keys() - {"PATH", "SYSTEMROOT", "PYTEST_CURRENT_TEST"}:
-            monkeypatch.delenv(name)
-        # Claude Code is a program of its own. Its proxy is the fake, which connects it to nothing.
-        proxy = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY"], fake.environment["ANTHROPIC_BASE_URL"])
-        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "NO_PROXY": "127.0.0.1"}
-        for name, value in (fake.environment | proxy | quiet | {"HOME": str(tmp_path)}).items():
-            monkeypatch.setenv(name, value)
-        monkeypatch.chdir(tmp_path)
-        yield fake
 
 
 class Scene:
