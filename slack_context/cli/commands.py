@@ -13,6 +13,14 @@ from .console import Failure, json_option, say
 
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = [command for command in self.commands.values() if command not in HERMES_COMMANDS]
+        for title, commands in (("For any agent", others), ("For Hermes Agent", HERMES_COMMANDS)):
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(str(command.name), command.get_short_help_str(90)) for command in commands]
+                )
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -27,9 +35,10 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="slack-context")
 def main() -> None:
-    """Let an agent read a Slack thread as the people in it do.
+    """Let an AI agent read Slack as people do: apps' alerts, images, files and search.
 
-    Try `demo`. To fix Hermes Agent, run `install`, restart its gateway, and run `doctor`.
+    Start with `demo`, which needs no setup. If your agent is Hermes Agent, run `install`, restart its
+    gateway, and run `doctor`. For an agent of your own, import slack_context in Python.
     """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -38,7 +47,7 @@ def main() -> None:
 
 @main.command()
 def demo() -> None:
-    """Show what an agent gets for a bundled alarm thread.
+    """Show what an agent gets for a sample alarm, and for a search.
 
     Needs no Slack and no Hermes.
     """
@@ -54,7 +63,7 @@ def demo() -> None:
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @json_option
 def render(sources: tuple[str, ...], as_json: bool) -> None:
-    """Print what an agent would read in each SOURCE.
+    """Print Slack messages as an agent would read them.
 
     SOURCE is a file, a folder, a workspace export's zip, - for standard input, or a Slack permalink
     (set SLACK_BOT_TOKEN). Exits with 1 if something could not be read; the rest is still printed.
@@ -75,9 +84,10 @@ def render(sources: tuple[str, ...], as_json: bool) -> None:
 @click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 @click.option("--raw", is_flag=True, help="Replace nothing. For private use.")
 def record(permalink: str, output: Path | None, force: bool, raw: bool) -> None:
-    """Save a Slack thread as a fixture (set SLACK_BOT_TOKEN).
+    """Save a Slack thread, anonymised, for a test or a bug report.
 
-    Every word and number is replaced by a made-up one, and times are shifted. The structure stays.
+    Set SLACK_BOT_TOKEN. Every word and number is replaced by a made-up one, and times are shifted.
+    The structure stays.
     """
     from .payloads.record import record_thread
 
@@ -93,7 +103,7 @@ def record(permalink: str, output: Path | None, force: bool, raw: bool) -> None:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @json_option
 def check(paths: tuple[Path, ...], as_json: bool) -> None:
-    """List what rendering loses in your own payloads.
+    """List any text in your Slack payloads that an agent would miss.
 
     PATH is a fixture, a raw payload, a folder, or a workspace export's zip. Exits with 1 if a string was
     lost, a fixture's expectation failed, or a file could not be read. Unknown types are only listed.
