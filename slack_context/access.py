@@ -25,11 +25,14 @@ from .formats.quoting import label
 from .model import Audience, Gap
 from .payload import Node, items, mapping, string
 from .settings import Settings
-from .slack.base import History, Query, Source, SourceError
+from .slack.base import History, Query, SourceError
 from .slack.concurrency import SharedCalls
 from .slack.directory import soon
+from .slack.live import SlackSource
 
 REFUSED = "it does not exist, or may not be read from here"
+ANY_PUBLIC = "public"
+"""In `read_from`, this stands for what any full member may see: people, and the list of public channels."""
 _ASK_ELSEWHERE = "It may help to ask in that channel, or in a DM with the bot"
 _INVITE = "If it is a public channel, invite the bot to it. If it is private, ask there"
 _JOIN = "If it is a public channel, both the asker and the bot must be in it. Otherwise, ask there"
@@ -52,7 +55,7 @@ class _Place:
 class GuardedSource:
     """A source's messages, files and names, as far as one audience may read them. Make one for each read."""
 
-    def __init__(self, source: Source, audience: Audience, settings: Settings, deadline: float) -> None:
+    def __init__(self, source: SlackSource, audience: Audience, settings: Settings, deadline: float) -> None:
         self._source, self._audience, self._settings = source, audience, settings
         self._deadline = deadline
         self._records: dict[str, Node] = {}
@@ -104,7 +107,7 @@ class GuardedSource:
         ids = list(dict.fromkeys(ids))
         channels = [slack_id for slack_id in ids if slack_id.startswith("C")]
         profiles, channel_names = await asyncio.gather(
-            self._source.profiles([i for i in ids if not i.startswith("C")], self._deadline),
+            self._source.directory.profiles([i for i in ids if not i.startswith("C")], self._deadline),
             asyncio.gather(*map(self._channel_name, channels[:_MAX_CHANNELS_NAMED])),
         )
         names = {key: p.name for key, p in profiles.items()} | dict(
@@ -138,7 +141,7 @@ class GuardedSource:
         owner, bot = string(record.get("user")), string(message.get("bot_id"))
         if not owner or message.get("user") or not bot:
             return bool(owner) and owner == message.get("user")
-        profile = (await self._source.profiles([bot], self._deadline)).get(bot)
+        profile = (await self._source.directory.profiles([bot], self._deadline)).get(bot)
         return profile is not None and profile.user_id == owner
 
     def _is_always_readable(self, channel: str) -> bool:
@@ -147,9 +150,11 @@ class GuardedSource:
     async def _may_read(self, channel: str, *, needs_bot: bool = True) -> bool:
         if self._is_always_readable(channel):
             return True
+        if channel == ANY_PUBLIC:
+            return all(place.reads_public for place in await self._places())
         try:
             source, places, me = await asyncio.gather(
-                self._record(channel), self._places(), self._source.identity(self._deadline)
+                self._record(channel), self._places(), self._source.directory.identity(self._deadline)
             )
             teams = [*filter(None, [source.get("context_team_id")]), *items(source.get("shared_team_ids"))]
             # A workspace's own token finds no other workspace's channels. An organisation's token does.
@@ -168,14 +173,17 @@ class GuardedSource:
     async def _allows(self, place: _Place, channel: str, is_public: bool) -> bool:
         if place.channel == channel or (is_public and place.reads_public):
             return True
-        return bool(place.dm_with) and await self._source.is_in(channel, place.dm_with, self._deadline)
+        return bool(place.dm_with) and place.dm_with in await self._source.membership.members(
+            channel, self._deadline
+        )
 
     async def _record(self, channel: str) -> Node:
         """As `conversations.info` gives it. It is asked for once in a read."""
         if channel not in self._records:
-            self._records[channel] = await self._record_lookups.run(
-                channel, lambda: self._source.conversation(channel, self._deadline)
+            answer = await self._record_lookups.run(
+                channel, lambda: self._source.api.call("conversations.info", self._deadline, channel=channel)
             )
+            self._records[channel] = mapping(answer.get("channel"))
         return self._records[channel]
 
     async def _places(self) -> list[_Place]:
@@ -197,11 +205,11 @@ class GuardedSource:
             return _Place(channel, why_not=f"access could not be checked: {error}")
 
     async def _conversation(self, channel: str, people: list[str]) -> _Place:
-        source, deadline = self._source, self._deadline
-        checks = [source.is_full_member(person, deadline) for person in people]
+        membership, deadline = self._source.membership, self._deadline
+        checks = [membership.is_full_member(person, deadline) for person in people]
         # A DM has no other members, so asking for them would be a wasted call.
         if not channel.startswith("D"):
-            checks.append(source.has_only_full_members(channel, deadline))
+            checks.append(membership.has_only_full_members(channel, deadline))
         here, *are_full = await asyncio.gather(self._record(channel), *checks, return_exceptions=True)
         if not isinstance(here, dict):
             raise SourceError(str(here))
@@ -220,4 +228,4 @@ class GuardedSource:
     async def _own_dm(self, channel: str, user: str, people: list[str]) -> _Place:
         if not (user and set(people) <= {user}):
             return _Place(channel, why_not="this is not the asker's own DM")
-        return _Place(channel, user, await self._source.is_full_member(user, self._deadline))
+        return _Place(channel, user, await self._source.membership.is_full_member(user, self._deadline))

@@ -1,13 +1,15 @@
 """The public way to read Slack."""
 
-import asyncio
+import contextlib
 import logging
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self, TypedDict, Unpack
 
 from slack_sdk.web.async_client import AsyncWebClient
 
 from .files.cache import FileCache
+from .files.documents import Converter
 from .files.saving import Save
 from .formats.frame import Frame
 from .formats.notes import TOOL_NAME, Notes
@@ -17,7 +19,7 @@ from .model.result import Chat, ThreadContext
 from .payload import author_id, parse_ts
 from .reads.chat.reading import Conversation
 from .reads.context import Turn
-from .reads.gather import Read
+from .reads.gather import Read, Resources
 from .reads.tool.allowance import Allowances
 from .reads.tool.answer import Answer
 from .reads.tool.schema import BadCall, Call
@@ -25,10 +27,11 @@ from .reads.trust import IsTrusted
 from .select.cursor import Cursor
 from .select.cursor_json import from_json
 from .settings import Settings
-from .slack.base import Source
 from .slack.live import SlackSource
 
 log = logging.getLogger("slack_context")
+
+_NOBODY = Audience("", [])
 
 
 class ReadOptions(TypedDict, total=False):
@@ -44,8 +47,8 @@ class ReadOptions(TypedDict, total=False):
     """The ts of each post that this session wrote, or a test for one. The agent's others are shown."""
     also_answering: Sequence[dict[str, Any]]
     """Other messages that this turn answers. Like the trigger's, their words are left to the caller."""
-    has_trigger_files: bool
-    """The caller attaches the files that were uploaded with the trigger, and with those others."""
+    has_trigger_files: bool | Collection[str]
+    """The caller attaches the files that were uploaded with those messages: all, or those with these ids."""
     audience: Audience | None
     """Needed only if the answer will appear somewhere else than the conversation that is read."""
 
@@ -69,25 +72,26 @@ class ThreadReader:
 
     def __init__(
         self,
-        client: AsyncWebClient | Source,
+        client: AsyncWebClient,
         *,
         settings: Settings | None = None,
         save: Save | None = None,
         escape: Callable[[str], str] | None = None,
         offers_tool: bool = False,
         team_id: str = "",
+        converter: Converter | None = None,
     ) -> None:
-        if not isinstance(client, AsyncWebClient | Source):
+        if not isinstance(client, AsyncWebClient):
             raise TypeError(
                 f"client must be slack_sdk's AsyncWebClient, not {type(client).__name__}. "
                 "For a WebClient, import from slack_context.sync"
             )
-        if isinstance(client, AsyncWebClient):
-            client = SlackSource(client, team_id or client.default_params.get("team_id", ""))
-        self._source = client
-        self._settings = settings or Settings()
-        self._save, self._escape, self._offers_tool = save, escape or str, offers_tool
-        self._files = FileCache(self._settings.max_total_bytes)
+        self._source = SlackSource(client, team_id or client.default_params.get("team_id", ""))
+        self._settings = settings = settings or Settings()
+        self._escape, self._offers_tool = escape or str, offers_tool
+        self._resources = Resources(
+            self._source, settings, FileCache(settings.max_total_bytes), save, converter
+        )
         self._allowances = Allowances(self._settings.max_tool_calls)
 
     async def read(
@@ -102,16 +106,18 @@ class ThreadReader:
         askers = list(filter(None, map(author_id, answering)))
         audience = options.get("audience") or Audience(channel, askers, ref.thread_ts)
         posts = options.get("session_posts")
-        return await Turn(
-            self._begin(audience, options.get("is_trusted")),
-            self._frame(audience, names_tool=self._offers_tool),
-            ref,
-            _cursor(options.get("since"), f"{channel}:{ref.thread_ts}"),
-            answering,
-            options.get("after_reset", False),
-            options.get("has_trigger_files", False),
-            posts if posts is None or callable(posts) else lambda message: message["ts"] in posts,
-        ).context()
+        async with self._begin(audience, options.get("is_trusted")) as read:
+            context = await Turn(
+                read,
+                self._frame(audience, names_tool=self._offers_tool),
+                ref,
+                _cursor(options.get("since"), f"{channel}:{ref.thread_ts}"),
+                answering,
+                options.get("after_reset", False),
+                options.get("has_trigger_files", False),
+                posts if posts is None or callable(posts) else lambda message: message["ts"] in posts,
+            ).context()
+            return replace(context, read_from=read.read_from)
 
     async def read_chat(
         self, channel: str, thread_ts: str | None = None, **options: Unpack[ChatOptions]
@@ -124,14 +130,15 @@ class ThreadReader:
         question, is_trusted = options.get("trigger") or None, options.get("is_trusted")
         asker = author_id(question) if question else ""
         audience = options.get("audience") or Audience(channel, [asker] if asker else [], ref.thread_ts)
-        return await Conversation(
-            self._begin(audience, is_trusted),
-            self._frame(audience, names_tool=self._offers_tool),
-            ref,
-            question,
-            [*audience.askers, *filter(None, [asker])],
-            has_allow_list=is_trusted is not None,
-        ).chat()
+        async with self._begin(audience, is_trusted) as read:
+            return await Conversation(
+                read,
+                self._frame(audience, names_tool=self._offers_tool),
+                ref,
+                question,
+                [*audience.askers, *filter(None, [asker])],
+                has_allow_list=is_trusted is not None,
+            ).chat()
 
     async def call_tool(
         self, arguments: Mapping[str, Any] | str, audience: Audience, *, is_trusted: IsTrusted | None = None
@@ -145,31 +152,35 @@ class ThreadReader:
                 raise BadCall(f"This turn has used all its calls of {TOOL_NAME}. Answer with what you have.")
         except BadCall as error:
             return ThreadContext(self._escape(str(error)))
-        return await Answer(
-            self._begin(audience, is_trusted), self._frame(audience, names_tool=True), call
-        ).context()
+        async with self._begin(audience, is_trusted) as read:
+            context = await Answer(read, self._frame(audience, names_tool=True), call).context()
+            return replace(context, read_from=read.read_from)
 
     async def own_user_id(self) -> str:
         """The agent's user id, or "" if Slack will not say."""
-        return (await self._begin(Audience("", []), None).identity()).user_id
+        async with self._begin(_NOBODY) as read:
+            return (await read.identity()).user_id
 
     async def names(self, ids: Iterable[str], audience: Audience | None = None) -> dict[str, str]:
         """Names by user, app or channel id, for `extract_text`.
 
         With an `audience`, a channel has a name only if they may see into it. Otherwise, if it is public.
         """
-        if audience:
-            return await self._begin(audience, None).names(ids)
-        deadline = asyncio.get_running_loop().time() + self._settings.timeout
-        profiles = await self._source.profiles(ids, deadline)
+        async with self._begin(audience or _NOBODY) as read:
+            if audience:
+                return await read.names(ids)
+            profiles = await self._source.directory.profiles(ids, read.deadline)
         return {slack_id: profile.name for slack_id, profile in profiles.items() if profile.name}
 
     async def readable(self, channels: Iterable[str], audience: Audience) -> set[str]:
         """Those of an earlier result's `read_from` whose content this audience may be shown now."""
-        return set(await self._begin(audience, None).readable(channels))
+        async with self._begin(audience) as read:
+            return set(await read.readable(channels))
 
-    def _begin(self, audience: Audience, is_trusted: IsTrusted | None) -> Read:
-        return Read(self._source, self._settings, self._save, audience, is_trusted, self._files)
+    @contextlib.asynccontextmanager
+    async def _begin(self, audience: Audience, is_trusted: IsTrusted | None = None) -> AsyncIterator[Read]:
+        async with self._source.in_use():
+            yield Read(self._resources, audience, is_trusted)
 
     def _frame(self, audience: Audience, *, names_tool: bool) -> Frame:
         return Frame(Notes(Ref(audience.channel, audience.thread_ts), names_tool), self._escape)
@@ -203,7 +214,7 @@ def _cursor(stored: object, thread: str) -> Cursor:
 
 
 async def read_thread(
-    client: AsyncWebClient | Source,
+    client: AsyncWebClient,
     channel: str,
     thread_ts: str | None,
     *,
@@ -217,7 +228,7 @@ async def read_thread(
 
 
 async def read_chat(
-    client: AsyncWebClient | Source,
+    client: AsyncWebClient,
     channel: str,
     thread_ts: str | None = None,
     *,

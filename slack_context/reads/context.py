@@ -1,7 +1,7 @@
 """What the agent is told before it answers: what is new to it, what was linked, and the question's files."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -38,7 +38,7 @@ class Turn:
     answering: Sequence[Node]
     """The trigger comes last. The caller gives the agent their words."""
     after_reset: bool = False
-    has_trigger_files: bool = False
+    has_trigger_files: bool | Collection[str] = False
     is_from_session: Callable[[Node], bool] | None = None
 
     @cached_property
@@ -187,6 +187,8 @@ class Turn:
         return sorted(files, key=lambda file: file.skip_download)
 
     def _callers_files(self) -> list[str]:
+        if not isinstance(self.has_trigger_files, bool):
+            return list(self.has_trigger_files)
         files = [file for message in self.answering for file in nodes(message.get("files"))]
         return [string(file.get("id")) for file in files] if self.has_trigger_files else []
 

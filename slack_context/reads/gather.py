@@ -4,10 +4,11 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ..access import GuardedSource
 from ..files.cache import FileCache
+from ..files.documents import Converter
 from ..files.fetching import FileFetcher
 from ..files.saving import Save
 from ..files.wanted import FileOutcome, WantedFile, apply_limits
@@ -19,7 +20,9 @@ from ..select.draft import Draft
 from ..select.posts import Post
 from ..select.reactions import reactors
 from ..settings import Settings
-from ..slack.base import ByteAllowance, History, Query, Source
+from ..slack.base import ByteAllowance, History, Query
+from ..slack.live import SlackSource
+from ..slack.pacing import Priority
 from ..slack.people import Identity
 from .trust import IsTrusted, untrusted_among
 
@@ -28,23 +31,27 @@ log = logging.getLogger("slack_context")
 _RECENT_IN_CHANNEL = 30
 
 
+@dataclass(frozen=True)
+class Resources:
+    """What a reader keeps from one read to the next."""
+
+    source: SlackSource
+    settings: Settings
+    cache: FileCache
+    save: Save | None
+    converter: Converter | None
+
+
 class Read:
     """One read for one audience, within one deadline."""
 
-    def __init__(
-        self,
-        source: Source,
-        settings: Settings,
-        save: Save | None,
-        audience: Audience,
-        is_trusted: IsTrusted | None,
-        cache: FileCache,
-    ) -> None:
-        self.settings = settings
-        self._source, self._save, self._is_trusted = source, save, is_trusted
-        self._cache, self._allowance = cache, ByteAllowance(settings.max_total_bytes)
-        self._deadline = asyncio.get_running_loop().time() + settings.timeout
-        self._guarded = GuardedSource(source, audience, settings, self._deadline)
+    def __init__(self, resources: Resources, audience: Audience, is_trusted: IsTrusted | None) -> None:
+        self.resources, self.audience, self._is_trusted = resources, audience, is_trusted
+        self.settings = settings = resources.settings
+        self._source = source = resources.source
+        self._allowance = ByteAllowance(settings.max_total_bytes)
+        self.deadline = asyncio.get_running_loop().time() + settings.timeout
+        self._guarded = GuardedSource(source, audience, settings, self.deadline)
 
     async def history(self, query: Query) -> History:
         history = await self._guarded.messages(query)
@@ -52,16 +59,22 @@ class Read:
             log.warning("%s:%s was not read whole: %s", query.ref.channel, query.ref.root_ts, failure)
         return history
 
-    async def history_around(self, ref: Ref, until: int = END_OF_TIME) -> History:
+    async def history_around(
+        self, ref: Ref, until: int = END_OF_TIME, priority: Priority = "turn"
+    ) -> History:
         """A message's thread, with that message in it however long the thread is. Or a channel's latest."""
         if not ref.root_ts:
-            return await self.history(Query(ref, (Span(0, until),), enough=_RECENT_IN_CHANNEL, max_calls=1))
-        history = await self.history(Query(ref))
+            return await self.history(
+                Query(ref, (Span(0, until),), enough=_RECENT_IN_CHANNEL, max_calls=1, priority=priority)
+            )
+        history = await self.history(Query(ref, priority=priority))
         time = parse_ts(ref.ts)
         unread = [gap for gap in history.gaps if gap.span.holds(time) and not gap.failure]
         if not unread or ref.ts == history.ref.thread_ts:
             return history
-        earlier = await self.history(Query(history.ref, (unread[0].span._replace(latest=time),)))
+        earlier = await self.history(
+            Query(history.ref, (unread[0].span._replace(latest=time),), priority=priority)
+        )
         later = replace(unread[0], count=0, span=unread[0].span._replace(oldest=time + 1), side="newest")
         return replace(
             history,
@@ -71,7 +84,7 @@ class Read:
         )
 
     async def identity(self) -> Identity:
-        return await self._source.identity(self._next_deadline())
+        return await self._source.directory.identity(self._next_deadline())
 
     @property
     def read_from(self) -> tuple[str, ...]:
@@ -106,7 +119,7 @@ class Read:
             for m in messages
             if roster.may_be_person_behind_app(m) and m["user"] in roster.untrusted
         }
-        profiles = await self._source.profiles(doubtful, self._next_deadline())
+        profiles = await self._source.directory.profiles(doubtful, self._next_deadline())
         return replace(
             roster, people={user for user in doubtful if user not in profiles or profiles[user].is_person}
         )
@@ -127,7 +140,7 @@ class Read:
         ids += [slack_id for post in posts for slack_id in (*post.mentioned, *reactors(post.update, roster))]
         users = [slack_id for slack_id in ids if not slack_id.startswith("C")]
         names, profiles = await asyncio.gather(
-            self.names(ids), self._source.profiles(users, self._next_deadline())
+            self.names(ids), self._source.directory.profiles(users, self._next_deadline())
         )
         people = {slack_id for slack_id in ids if slack_id in roster.people}
         people |= {slack_id for slack_id, profile in profiles.items() if profile.is_person}
@@ -142,10 +155,11 @@ class Read:
             self._source,
             self._guarded,
             self.settings,
-            self._save,
-            self._cache,
+            self.resources.save,
+            self.resources.cache,
             self._allowance,
             self._next_deadline(),
+            converter=self.resources.converter,
         )
         outcomes = defaultdict(list)
         for outcome in [*await fetcher.fetch(allowed), *refused]:
@@ -154,4 +168,4 @@ class Read:
 
     def _next_deadline(self) -> float:
         """A slow first page must not leave names and files without any time."""
-        return max(self._deadline, asyncio.get_running_loop().time() + self.settings.timeout / 2)
+        return max(self.deadline, asyncio.get_running_loop().time() + self.settings.timeout / 2)

@@ -8,7 +8,7 @@ from aiohttp import web
 from freezegun import freeze_time
 
 from slack_context import Audience, Settings, ThreadReader
-from slack_context.access import REFUSED
+from slack_context.access import ANY_PUBLIC, REFUSED
 
 from ..support.access import GUEST, PLACES, SOURCES, STRANGER
 from ..support.fakes import error, rate_limit
@@ -313,3 +313,19 @@ async def test_a_job_reads_what_every_place_of_its_answer_may(local, targets, so
     text = await by_tool(local, Audience.of_job(targets), link, private_in_dm=True)
     assert ("the secret" in text) == is_allowed != ("Say in your answer that it could not be read" in text)
     assert "the secret" in await by_tool(local, Audience.of_job(targets), link, readable_channels=[THERE])
+
+
+@pytest.mark.parametrize("by", ["link", "tool", "file"])
+async def test_a_result_says_where_it_was_read_from_and_who_else_may_see_it(local, by):
+    audience, link = stage(local.slack)
+    file = local.slack.upload("a.log", b"the secret", "text/plain", channels=[THERE])
+    question = local.slack.post(HERE, audience.thread_ts, {"user": MEMBER, "text": f"<{link}>"})
+    async with ThreadReader(local) as reader:
+        if by == "link":
+            context = await reader.read(HERE, audience.thread_ts, trigger=question)
+        else:
+            context = await reader.call_tool({"target": file["id"] if by == "file" else link}, audience)
+        assert "the secret" in context.text and context.read_from == (THERE,)
+        assert (await reader.call_tool({}, audience)).read_from == ()
+        assert await reader.readable([THERE, ANY_PUBLIC], audience) == {THERE, ANY_PUBLIC}
+        assert await reader.readable([THERE, ANY_PUBLIC], Audience(HERE, [GUEST])) == set()

@@ -58,7 +58,9 @@ class Answer:
         elif not call.ref.root_ts:
             query = replace(query, enough=_CHANNEL_PAGE)
         history = await (
-            self.read.history_around(call.ref) if self._is_about_one_message else self.read.history(query)
+            self.read.history_around(call.ref, priority="tool")
+            if self._is_about_one_message
+            else self.read.history(query)
         )
         if call.span != Span():
             # A thread says how many replies it has in all, and not how many lie in a span.
