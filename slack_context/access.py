@@ -29,6 +29,7 @@ from .slack.base import History, Query, SourceError
 from .slack.concurrency import SharedCalls
 from .slack.directory import soon
 from .slack.live import SlackSource
+from .slack.people import Profile
 
 REFUSED = "it does not exist, or may not be read from here"
 ANY_PUBLIC = "public"
@@ -101,19 +102,23 @@ class GuardedSource:
         self._opened[allowed[0]] = None
         return record
 
-    async def names(self, ids: Iterable[str], deadline: float | None = None) -> dict[str, str]:
-        """Names by id. A channel has one only if the audience may see into it."""
+    async def profiles(self, ids: Iterable[str], deadline: float | None = None) -> dict[str, Profile]:
+        """Users, apps and channels by id. A channel is there only if the audience may see into it."""
         self._deadline = deadline or self._deadline
         ids = list(dict.fromkeys(ids))
-        channels = [slack_id for slack_id in ids if slack_id.startswith("C")]
-        profiles, channel_names = await asyncio.gather(
+        channels = [slack_id for slack_id in ids if slack_id.startswith("C")][:_MAX_CHANNELS_NAMED]
+        profiles, names = await asyncio.gather(
             self._source.directory.profiles([i for i in ids if not i.startswith("C")], self._deadline),
-            asyncio.gather(*map(self._channel_name, channels[:_MAX_CHANNELS_NAMED])),
+            asyncio.gather(*map(self._channel_name, channels)),
         )
-        names = {key: p.name for key, p in profiles.items()} | dict(
-            zip(channels, channel_names, strict=False)
-        )
-        return {slack_id: name for slack_id, name in names.items() if name}
+        return profiles | {
+            channel: Profile(name) for channel, name in zip(channels, names, strict=True) if name
+        }
+
+    async def names(self, ids: Iterable[str], deadline: float | None = None) -> dict[str, str]:
+        return {
+            key: profile.name for key, profile in (await self.profiles(ids, deadline)).items() if profile.name
+        }
 
     async def readable(self, channels: Iterable[str], *, needs_bot: bool = True) -> list[str]:
         """Those that may be read. Without `needs_bot`, a public channel that the bot is not in counts too."""

@@ -6,6 +6,9 @@ from typing import Any
 
 Node = dict[str, Any]
 
+WORD_KEYS = ("text", "blocks")
+_HOW_TO_READ_WORDS = ("subtype", "client_msg_id", "user", "bot_id")
+
 
 def parse_ts(ts: object) -> int:
     """A message's `ts` in microseconds since 1970, or 0 if it is not a ts."""
@@ -52,3 +55,16 @@ def digest(text: str) -> str:
 def author_id(message: Mapping[str, Any]) -> str:
     """Whose message it is: a user's id, or the bot id of an app that posts without a user."""
     return string(message.get("user") or message.get("bot_id"))
+
+
+def is_pinned(message: Node) -> bool:
+    return bool(message.get("pinned_to") or message.get("pinned_info"))
+
+
+def own_words(message: Node) -> Node:
+    """The message with only what its author wrote: no forwards, previews or files."""
+    return {key: message[key] for key in (*WORD_KEYS, *_HOW_TO_READ_WORDS) if key in message}
+
+
+def without_own_words(message: Node) -> Node:
+    return {key: value for key, value in message.items() if key not in (*WORD_KEYS, "subtype")}

@@ -16,16 +16,17 @@ from .formats.notes import TOOL_NAME, Notes
 from .model import Audience
 from .model.refs import Ref
 from .model.result import Chat, ThreadContext
-from .payload import author_id, parse_ts
-from .reads.chat.reading import Conversation
-from .reads.context import Turn
+from .payload import parse_ts
+from .reads.chat.reading import ChatRead
+from .reads.context import ContextRead
 from .reads.gather import Read, Resources
 from .reads.tool.allowance import Allowances
-from .reads.tool.answer import Answer
+from .reads.tool.answer import answer
 from .reads.tool.schema import BadCall, Call
 from .reads.trust import IsTrusted
 from .select.cursor import Cursor
 from .select.cursor_json import from_json
+from .select.question import Question
 from .settings import Settings
 from .slack.live import SlackSource
 
@@ -102,22 +103,22 @@ class ThreadReader:
         With None for `thread_ts`, it reads the channel itself, for an agent that answers without threads.
         """
         ref = _checked(channel, thread_ts, options, ReadOptions.__optional_keys__)
-        answering = [m for m in (*options.get("also_answering", ()), options.get("trigger")) if m]
-        askers = list(filter(None, map(author_id, answering)))
-        audience = options.get("audience") or Audience(channel, askers, ref.thread_ts)
+        question = Question(
+            ref, [m for m in (*options.get("also_answering", ()), options.get("trigger")) if m]
+        )
+        audience = options.get("audience") or Audience(channel, question.askers, ref.thread_ts)
         posts = options.get("session_posts")
         async with self._begin(audience, options.get("is_trusted")) as read:
-            context = await Turn(
+            context = await ContextRead(
                 read,
                 self._frame(audience, names_tool=self._offers_tool),
-                ref,
+                question,
                 _cursor(options.get("since"), f"{channel}:{ref.thread_ts}"),
-                answering,
                 options.get("after_reset", False),
                 options.get("has_trigger_files", False),
                 posts if posts is None or callable(posts) else lambda message: message["ts"] in posts,
             ).context()
-            return replace(context, read_from=read.read_from)
+            return replace(context, read_from=read.guarded.read_from)
 
     async def read_chat(
         self, channel: str, thread_ts: str | None = None, **options: Unpack[ChatOptions]
@@ -127,18 +128,11 @@ class ThreadReader:
         With no `thread_ts`, it reads a flat DM, or a channel's recent messages.
         """
         ref = _checked(channel, thread_ts, options, ChatOptions.__optional_keys__)
-        question, is_trusted = options.get("trigger") or None, options.get("is_trusted")
-        asker = author_id(question) if question else ""
-        audience = options.get("audience") or Audience(channel, [asker] if asker else [], ref.thread_ts)
+        question = Question(ref, list(filter(None, [options.get("trigger")])))
+        audience = options.get("audience") or Audience(channel, question.askers, ref.thread_ts)
+        frame, is_trusted = self._frame(audience, names_tool=self._offers_tool), options.get("is_trusted")
         async with self._begin(audience, is_trusted) as read:
-            return await Conversation(
-                read,
-                self._frame(audience, names_tool=self._offers_tool),
-                ref,
-                question,
-                [*audience.askers, *filter(None, [asker])],
-                has_allow_list=is_trusted is not None,
-            ).chat()
+            return await ChatRead(read, frame, question, has_allow_list=is_trusted is not None).chat()
 
     async def call_tool(
         self, arguments: Mapping[str, Any] | str, audience: Audience, *, is_trusted: IsTrusted | None = None
@@ -153,8 +147,8 @@ class ThreadReader:
         except BadCall as error:
             return ThreadContext(self._escape(str(error)))
         async with self._begin(audience, is_trusted) as read:
-            context = await Answer(read, self._frame(audience, names_tool=True), call).context()
-            return replace(context, read_from=read.read_from)
+            context = await answer(read, self._frame(audience, names_tool=True), call)
+            return replace(context, read_from=read.guarded.read_from)
 
     async def own_user_id(self) -> str:
         """The agent's user id, or "" if Slack will not say."""
@@ -175,7 +169,7 @@ class ThreadReader:
     async def readable(self, channels: Iterable[str], audience: Audience) -> set[str]:
         """Those of an earlier result's `read_from` whose content this audience may be shown now."""
         async with self._begin(audience) as read:
-            return set(await read.readable(channels))
+            return set(await read.guarded.readable(channels, needs_bot=False))
 
     @contextlib.asynccontextmanager
     async def _begin(self, audience: Audience, is_trusted: IsTrusted | None = None) -> AsyncIterator[Read]:

@@ -1,12 +1,11 @@
 """Writes passages as one framed quotation."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..model import Gap, LeftOut, Passage, Reaction, ThreadMessage
-from ..payload import mapping, parse_ts
+from ..payload import is_pinned, mapping, parse_ts
 from ..render.markdown import join, lines
 from .files import file_lines
 from .notes import Notes
@@ -39,11 +38,18 @@ class Frame:
     asked_at: int = 0
 
     def write(self, passages: Sequence[Passage], *last_lines: str) -> Written:
-        texts, gaps, stated_times = zip(*map(self._passage, passages), strict=True)
+        texts, left_out, last_stated_time = [], [], self.last_stated_time
+        for passage in passages:
+            written = self._passage(passage)
+            texts.append(written.text)
+            left_out += written.left_out
+            if _is_main(passage):
+                last_stated_time = written.last_stated_time
         body = lines(*texts, *last_lines)
         opening = self._opening(any(map(_has_unverified, passages)))
-        text = self.escape(f"{opening}\n{body}\n{FRAME_END}") if body else ""
-        return Written(text, list(itertools.chain(*gaps)), stated_times[0])
+        return Written(
+            self.escape(f"{opening}\n{body}\n{FRAME_END}") if body else "", left_out, last_stated_time
+        )
 
     def wrap(self, *body: str) -> str:
         """A frame around lines that are already written."""
@@ -63,7 +69,7 @@ class Frame:
         return f"{first}\n{_UNVERIFIED_RULE}" if has_unverified else first
 
     def _passage(self, passage: Passage) -> Written:
-        is_main = passage.kind in ("thread", "channel")
+        is_main = _is_main(passage)
         clock = Clock(self.last_stated_time if is_main else 0)
         if not passage.items:
             return Written("", [], clock.last)
@@ -80,8 +86,10 @@ class Frame:
 
     def _title(self, passage: Passage) -> str:
         ref = passage.ref
-        if passage.kind == "thread":
-            return ""
+        if passage.title or passage.kind == "thread":
+            return passage.title
+        if passage.kind == "hit":
+            return f"[Thread {self.notes.address(ref.channel, ref.thread_ts)}:]"
         if passage.kind == "trigger":
             return "[With the new message:]"
         if passage.kind == "link":
@@ -113,24 +121,28 @@ class Frame:
     def _heading(self, message: ThreadMessage, passage: Passage, clock: Clock) -> str:
         time, is_new = parse_ts(message.ts), message.change == "new"
         edited = parse_ts(mapping(message.raw["edited"]).get("ts")) if "edited" in message.raw else 0
-        is_timed = message.is_app or edited or not is_new or clock.is_news(time)
+        has_time = message.is_app or edited or not is_new or clock.is_news(time)
         is_linked = passage.linked_ts and message.ts == passage.linked_ts
         marks = join(
             ", ",
             "your own post" if message.is_own else "app" if message.is_app else "",
             "unverified" if message.is_unverified else "",
             _repeats(message, clock) if message.repeats else "",
-            clock.write(time, exact=message.is_app) if is_timed else "",
+            clock.write(time, exact=message.is_app) if has_time else "",
             f"edited {clock.write(edited, exact=True)}" if edited else "",
-            "pinned" if message.raw.get("pinned_to") or message.raw.get("pinned_info") else "",
+            "pinned" if is_pinned(message.raw) else "",
             "the linked message" if is_linked and len(passage.items) > 1 else "",
             "previewed in the new message" if message.is_in_trigger else "",
             "" if is_new else join(" ", _which(message), _CHANGE_MARKS[message.change]),
         )
-        return f"{_name(message)} [{marks}]:" if marks else f"{_name(message)}:"
+        return f"{speaker(message)} [{marks}]:" if marks else f"{speaker(message)}:"
 
 
-def _name(message: ThreadMessage) -> str:
+def _is_main(passage: Passage) -> bool:
+    return passage.kind in ("thread", "channel")
+
+
+def speaker(message: ThreadMessage) -> str:
     return f"{message.author} ({label(message.author_id)})" if message.has_namesake else message.author
 
 
@@ -146,7 +158,7 @@ def _which(message: ThreadMessage) -> str:
 
 
 def _description(message: ThreadMessage, clock: Clock) -> str:
-    whose = "your" if message.is_own else f"{_name(message)}'s"
+    whose = "your" if message.is_own else f"{speaker(message)}'s"
     return f"{whose} {_which(message) or 'post'} of {clock.write(parse_ts(message.ts), exact=message.is_app)}"
 
 
@@ -165,9 +177,4 @@ def _reaction(reaction: Reaction) -> str:
 
 
 def _has_unverified(passage: Passage) -> bool:
-    for message in passage.messages:
-        if message.is_unverified:
-            return True
-        if message.reactions and any(name.endswith("]") for r in message.reactions for name in r.by):
-            return True
-    return False
+    return any(m.is_unverified or any(r.is_by_unverified for r in m.reactions) for m in passage.messages)

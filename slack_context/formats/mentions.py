@@ -1,6 +1,6 @@
 """Writes mentions so that the model can use them: by name, and the first time with the id."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..model import Gap, Passage, ThreadMessage
@@ -40,10 +40,9 @@ class ToldIds:
             replace(message, text=self.text(message.text, message.mentions)) if message.mentions else message
         )
 
-    def passages(self, passages: Iterable[Passage]) -> list[Passage]:
-        return [
-            replace(p, items=tuple(item if isinstance(item, Gap) else self.message(item) for item in p.items))
-            if any(message.mentions for message in p.messages)
-            else p
-            for p in passages
-        ]
+    def passage(self, passage: Passage) -> Passage:
+        if not any(message.mentions for message in passage.messages):
+            return passage
+        return replace(
+            passage, items=tuple(i if isinstance(i, Gap) else self.message(i) for i in passage.items)
+        )

@@ -74,6 +74,8 @@ class Reaction:
     others: int = 0
     """How many more did."""
     is_removed: bool = False
+    is_by_unverified: bool = False
+    """True if one of the names is marked unverified."""
 
 
 @dataclass(frozen=True)
@@ -142,10 +144,11 @@ class Gap:
 class Passage:
     """What is shown of one conversation, in order. A frame is a few of these."""
 
-    kind: Literal["thread", "channel", "link", "trigger"]
+    kind: Literal["thread", "channel", "link", "hit", "trigger"]
     ref: Ref
     items: tuple[ThreadMessage | Gap, ...] = ()
     linked_ts: str = ""
+    title: str = ""
 
     @property
     def messages(self) -> list[ThreadMessage]:

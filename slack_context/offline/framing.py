@@ -7,18 +7,17 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from ..formats.frame import Frame
-from ..formats.mentions import ToldIds
 from ..formats.notes import Notes
 from ..formats.quoting import label
 from ..model import LeftOut, Passage, ThreadMessage
 from ..model.refs import Ref
 from ..model.result import ThreadContext
 from ..payload import Node, mapping, parse_ts, profile_name, string
+from ..reads.finish import finish
 from ..render.markdown import join
 from ..select.authors import Roster
-from ..select.budget import fit, whole
-from ..select.draft import Draft
-from ..select.namesakes import ambiguous_ids, with_people
+from ..select.draft import Draft, Drafts
+from ..select.view import View
 from ..settings import Settings
 from ..slack.base import History
 from .versions import MESSAGE_TYPES, apply_edits, with_plain_ts
@@ -117,27 +116,15 @@ class Framer:
         """`messages` are oldest first, and each has been through `with_plain_ts`."""
         ref, settings = Ref(channel, thread_ts_of(messages)), self._settings
         messages, missing = _with_missing(ref, messages)
-        last_lines = [gap.note for gap in missing]
         if settings is None:
-            frame, passage = (
-                _FRAME,
-                whole(_with_namesakes(Draft.of_all(ref, messages, self._roster, _DEFAULTS))),
-            )
+            frame, draft, limit = _FRAME, Draft.of_all(ref, messages, self._roster, _DEFAULTS), None
         else:
-            frame, history = Frame(Notes(ref)), History(ref, messages=tuple(messages))
-            draft = _with_namesakes(Draft.of_history(Passage("thread", ref), history, self._roster, settings))
-            room = frame.room(max_chars or settings.max_chars, False) - sum(len(s) + 1 for s in last_lines)
-            passage = fit(replace(draft, keeps_first_replies=bool(ref.thread_ts)), room, frame.size)
-        (passage,) = ToldIds().passages([passage])
-        text, left_out, _ = frame.write([passage], *last_lines)
-        return Framed(text, tuple(passage.messages), (*left_out, *missing))
-
-
-def _with_namesakes(draft: Draft) -> Draft:
-    people = {post.author.id: post.author.name for post in draft.posts if not post.author.is_app}
-    if len(set(map(str.casefold, people.values()))) == len(people):
-        return draft
-    return replace(draft, namesakes=ambiguous_ids(with_people({}, people.items())))
+            view = View("main", History(ref, messages=tuple(messages)))
+            draft = Draft.of_view(view, self._roster, settings)
+            draft = replace(draft, passage=Passage("thread", ref), keeps_first_replies=bool(ref.thread_ts))
+            frame, limit = Frame(Notes(ref)), max_chars or settings.max_chars
+        context = finish(Drafts(draft), frame, limit, last_lines=missing).context
+        return Framed(context.text, context.messages, context.left_out)
 
 
 def _with_missing(ref: Ref, messages: Sequence[Node]) -> tuple[Sequence[Node], list[LeftOut]]:

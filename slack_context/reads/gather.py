@@ -1,10 +1,11 @@
-"""The steps that every read shares: fetch with access checked, decide who is shown, fetch names and files."""
+"""Fetches all that a read shows, with access checked: conversations, then names and files."""
 
 import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..access import GuardedSource
 from ..files.cache import FileCache
@@ -15,14 +16,16 @@ from ..files.wanted import FileOutcome, WantedFile, apply_limits
 from ..model import END_OF_TIME, Audience, Span
 from ..model.refs import Ref
 from ..payload import Node, items, nodes, parse_ts, string
-from ..select.authors import Roster
-from ..select.draft import Draft
+from ..select.authors import Roster, merged
+from ..select.draft import Draft, Drafts
+from ..select.nearby import keep_nearby, nearby_query
 from ..select.posts import Post
+from ..select.question import Question
 from ..select.reactions import reactors
+from ..select.view import View
 from ..settings import Settings
 from ..slack.base import ByteAllowance, History, Query
 from ..slack.live import SlackSource
-from ..slack.pacing import Priority
 from ..slack.people import Identity
 from .trust import IsTrusted, untrusted_among
 
@@ -49,31 +52,46 @@ class Read:
         self.resources, self.audience, self._is_trusted = resources, audience, is_trusted
         self.settings = settings = resources.settings
         self._source = source = resources.source
+        self._me: Identity | None = None
         self._allowance = ByteAllowance(settings.max_total_bytes)
         self.deadline = asyncio.get_running_loop().time() + settings.timeout
-        self._guarded = GuardedSource(source, audience, settings, self.deadline)
+        self.guarded = GuardedSource(source, audience, settings, self.deadline)
 
     async def history(self, query: Query) -> History:
-        history = await self._guarded.messages(query)
+        history = await self.guarded.messages(query)
         for failure in {gap.failure for gap in history.gaps} - {""}:
             log.warning("%s:%s was not read whole: %s", query.ref.channel, query.ref.root_ts, failure)
         return history
 
-    async def history_around(
-        self, ref: Ref, until: int = END_OF_TIME, priority: Priority = "turn"
-    ) -> History:
+    async def nearby(self, question: Question) -> View:
+        """The channel's last few messages before a question at its top level."""
+        count = self.settings.nearby_messages
+        history = await self.history(nearby_query(question.ref.channel, question.until, count))
+        return View("nearby", keep_nearby(history, question.by_ts, question.until, count))
+
+    async def link(
+        self, link: Ref, question: Question, *, yields_to: "asyncio.Future[Any] | None" = None
+    ) -> View:
+        """What a link in the question points to. An app with one call a minute waits for `yields_to`."""
+        history = await self.history_around(Query(link, yields_to=yields_to), question.until)
+        if history.ref == question.ref:
+            # The rest of this conversation is shown already, or counted.
+            history = History(history.ref, messages=tuple(m for m in history.with_root if m["ts"] == link.ts))
+        return View("link", history, link.ts or link.thread_ts)
+
+    async def history_around(self, query: Query, until: int = END_OF_TIME) -> History:
         """A message's thread, with that message in it however long the thread is. Or a channel's latest."""
+        ref = query.ref
         if not ref.root_ts:
-            return await self.history(
-                Query(ref, (Span(0, until),), enough=_RECENT_IN_CHANNEL, max_calls=1, priority=priority)
-            )
-        history = await self.history(Query(ref, priority=priority))
+            latest = replace(query, spans=(Span(0, until),), enough=_RECENT_IN_CHANNEL, max_calls=1)
+            return await self.history(latest)
+        history = await self.history(query)
         time = parse_ts(ref.ts)
         unread = [gap for gap in history.gaps if gap.span.holds(time) and not gap.failure]
         if not unread or ref.ts == history.ref.thread_ts:
             return history
         earlier = await self.history(
-            Query(history.ref, (unread[0].span._replace(latest=time),), priority=priority)
+            replace(query, ref=history.ref, spans=(unread[0].span._replace(latest=time),))
         )
         later = replace(unread[0], count=0, span=unread[0].span._replace(oldest=time + 1), side="newest")
         return replace(
@@ -84,20 +102,16 @@ class Read:
         )
 
     async def identity(self) -> Identity:
-        return await self._source.directory.identity(self._next_deadline())
-
-    @property
-    def read_from(self) -> tuple[str, ...]:
-        return self._guarded.read_from
-
-    async def readable(self, channels: Iterable[str]) -> list[str]:
-        return await self._guarded.readable(channels, needs_bot=False)
+        """Asked for once in a read, also if Slack will not say."""
+        self._me = self._me or await self._source.directory.identity(self._next_deadline())
+        return self._me
 
     async def names(self, ids: Iterable[str]) -> dict[str, str]:
-        return await self._guarded.names(ids, self._next_deadline())
+        return await self.guarded.names(ids, self._next_deadline())
 
-    async def roster(self, me: Identity, messages: Sequence[Node]) -> Roster:
+    async def roster(self, messages: Sequence[Node]) -> Roster:
         """Enough to decide whose messages are shown. Names come later, and only for those who are."""
+        me = await self.identity()
         if self._is_trusted is None:
             return Roster(me)
         users = {
@@ -124,26 +138,29 @@ class Read:
             roster, people={user for user in doubtful if user not in profiles or profiles[user].is_person}
         )
 
+    async def draft(self, view: View) -> Draft:
+        """Every message of the view that may be shown."""
+        roster = await self.roster(view.history.with_root)
+        return await asyncio.to_thread(Draft.of_view, view, roster, self.settings)
+
     async def complete(
-        self, drafts: Sequence[Draft], files: Iterable[WantedFile], already_delivered: Container[str] = ()
-    ) -> list[Draft]:
-        """Fetch the names that the drafts need, and `files` in order of claim, all at once."""
+        self, drafts: Drafts, files: Iterable[WantedFile], already_delivered: Container[str] = ()
+    ) -> Drafts:
+        """Fetch the names that the drafts need, and `files` in that order, all at once."""
         posts = [post for draft in drafts for post in draft.shortlist(self.settings.max_chars)]
         roster, outcomes = await asyncio.gather(
-            self.with_names(drafts[0].roster, posts), self.fetch(files, already_delivered)
+            self.with_names(merged([draft.roster for draft in drafts]), posts),
+            self.fetch(files, already_delivered),
         )
-        return await asyncio.to_thread(lambda: [draft.completed(roster, outcomes) for draft in drafts])
+        return await asyncio.to_thread(drafts.map, lambda draft: draft.completed(roster, outcomes))
 
     async def with_names(self, roster: Roster, posts: Sequence[Post]) -> Roster:
         """The roster, with the names of those who wrote these posts, are mentioned in them, or reacted."""
         ids = [roster.id_to_look_up(post.message) for post in posts]
         ids += [slack_id for post in posts for slack_id in (*post.mentioned, *reactors(post.update, roster))]
-        users = [slack_id for slack_id in ids if not slack_id.startswith("C")]
-        names, profiles = await asyncio.gather(
-            self.names(ids), self._source.directory.profiles(users, self._next_deadline())
-        )
-        people = {slack_id for slack_id in ids if slack_id in roster.people}
-        people |= {slack_id for slack_id, profile in profiles.items() if profile.is_person}
+        profiles = await self.guarded.profiles(ids, self._next_deadline())
+        names = {slack_id: profile.name for slack_id, profile in profiles.items() if profile.name}
+        people = {*roster.people, *(slack_id for slack_id, profile in profiles.items() if profile.is_person)}
         return replace(roster, names=names, people=people)
 
     async def fetch(
@@ -153,7 +170,7 @@ class Read:
         allowed, refused = apply_limits(files, already_delivered, self.settings)
         fetcher = FileFetcher(
             self._source,
-            self._guarded,
+            self.guarded,
             self.settings,
             self.resources.save,
             self.resources.cache,

@@ -1,6 +1,6 @@
 """Who wrote a message, and whether they are shown."""
 
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Roster:
 
     me: Identity = field(default_factory=Identity)
     names: Mapping[str, str] = field(default_factory=dict)
-    people: Container[str] = ()
+    people: Collection[str] = ()
     """Users who are people, even on a post that carries an app's id."""
     untrusted: Collection[str] = ()
     _named: dict[str, Author] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -78,6 +78,15 @@ class Roster:
         return (
             bool(user) and user not in _SLACK_ITSELF and _is_from_app(message) and not self.me.wrote(message)
         )
+
+
+def merged(rosters: Sequence[Roster]) -> Roster:
+    """One roster for several conversations, before any has names."""
+    return Roster(
+        rosters[0].me if rosters else Identity(),
+        people={user for roster in rosters for user in roster.people},
+        untrusted={user for roster in rosters for user in roster.untrusted},
+    )
 
 
 def hidden_as(author: Author, settings: Settings) -> Hidden | None:

@@ -15,29 +15,35 @@ from ..formats.excerpts import Excerptable, quoted_size
 from ..model import Gap, Passage, Side, Span, ThreadFile, ThreadMessage
 from ..model.refs import Ref
 from ..settings import Settings
-from .draft import Draft
+from . import shares
+from .draft import Draft, Drafts, Parts
 from .posts import Post, size_of
 from .reactions import reactions_to_tell
 
 _SHORTEST_CUT = 80
+_LIMITS_TRIED = 200
 
 
-def fit_together(drafts: Sequence[Draft], size: Callable[[Passage], int], room: int) -> list[Passage]:
-    """Fit a turn's drafts: its conversation, any links, and last the files of the question.
-
-    Those files may use a third of the room, nearby messages a quarter, and links half of what is left. Any
-    room that the conversation does not need goes to the links.
-    """
-    main, *links, trigger = drafts
-    last = fit(trigger, room // 3 if main.posts or links else room, size)
-    left = room - size(last)
-    for_links = sum(size(fit(link, left // 2 // len(links), size)) for link in links)
-    passages = [fit(main, min(left - for_links, room // 4 if main.passage.kind == "channel" else room), size)]
-    for number, link in enumerate(links):
-        left -= size(passages[-1])
-        shown = {ts for passage in passages for ts in passage.shown_ts}
-        passages.append(fit(link.without(shown), left // (len(links) - number), size))
-    return [*passages, last]
+def fit_together(drafts: Drafts, room: int, size: Callable[[Passage], int]) -> Parts[Passage]:
+    """The question's files claim their share first. The others get theirs, and what the main part leaves."""
+    main, others = drafts.main, drafts.others
+    left, of_question, of_main = room, None, None
+    if drafts.question:
+        has_rivals = (main and main.posts) or others
+        of_question = fit(drafts.question, shares.QUESTION_FILES.of(room) if has_rivals else room, size)
+        left -= size(of_question)
+    if main:
+        for_others = sum(size(fit(other, shares.LINKS.of(left) // len(others), size)) for other in others)
+        most = shares.NEARBY.of(room) if main.role == "nearby" else room
+        of_main = fit(main, min(left - for_others, most), size)
+    if not others:
+        return Parts(of_main, (), of_question)
+    left -= size(of_main) if of_main else 0
+    shown, of_others = of_main.shown_ts if of_main else set(), []
+    for number, other in enumerate(others):
+        of_others.append(passage := fit(other.without(shown), left // (len(others) - number), size))
+        left, shown = left - size(passage), shown | passage.shown_ts
+    return Parts(of_main, of_others, of_question)
 
 
 def fit(draft: Draft, room: int, size: Callable[[Passage], int]) -> Passage:
@@ -52,7 +58,7 @@ def fit(draft: Draft, room: int, size: Callable[[Passage], int]) -> Passage:
 
     if size_of(draft.posts, room) <= room and size(whole := _lay_out(draft, most, room)) <= room:
         return whole
-    share = max(room // 6, _SHORTEST_CUT)
+    share = max(shares.MESSAGE.of(room), _SHORTEST_CUT)
     # The root and the newest are cut below their share before either is dropped.
     essential = min(most, 2)
     if fits(essential, share):
@@ -61,7 +67,7 @@ def fit(draft: Draft, room: int, size: Callable[[Passage], int]) -> Passage:
         count, share = largest(range(essential + 1), lambda count: fits(count, _SHORTEST_CUT)), _SHORTEST_CUT
     passage = _lay_out(draft, count, share)
     if any(m.cut or m.unlisted_files or any(file.cut for file in m.files) for m in passage.messages):
-        limits = range(share, max(room, share + 1), max(room // 200, 1))
+        limits = range(share, max(room, share + 1), max(room // _LIMITS_TRIED, 1))
         passage = _lay_out(draft, count, largest(limits, lambda limit: fits(count, limit)))
     return passage
 
@@ -70,7 +76,7 @@ def whole(draft: Draft) -> Passage:
     """Every post, uncut."""
     messages = [_message(draft, post, sys.maxsize) for post in draft.posts]
     passage = draft.passage
-    return Passage(passage.kind, passage.ref, (*messages, *draft.gaps), passage.linked_ts)
+    return Passage(passage.kind, passage.ref, (*messages, *draft.gaps), passage.linked_ts, passage.title)
 
 
 def _lay_out(draft: Draft, count: int, limit: int) -> Passage:
@@ -104,15 +110,17 @@ def _budget_gap(posts: Sequence[Post], side: Side) -> Gap:
 
 
 def _message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
-    """Cut the text to `limit`, or twice that for a lead. Its files may use half as much again."""
+    """The post as it is shown, with its text cut to `limit`."""
     ts, author, update, ref = post.ts, post.author, post.update, draft.passage.ref
-    limit *= 2 if ts in draft.leads else 1
+    limit = shares.LEAD.of(limit) if ts in draft.leads else limit
     is_in_trigger = ts in draft.in_trigger
     text, cut = "" if is_in_trigger else post.text, 0
     if quoted_size(text) > limit:
         text, cut = Excerptable.of_search(text, draft.search).within(limit)
     outcomes = draft.files.get(ts, ())
-    files = _files(outcomes, limit * 3 // 2 - len(text), draft.settings) if outcomes else ()
+    files = (
+        _files(outcomes, shares.MESSAGE_WITH_FILES.of(limit) - len(text), draft.settings) if outcomes else ()
+    )
     return ThreadMessage(
         ts=ts,
         author=author.name,

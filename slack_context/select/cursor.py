@@ -26,10 +26,9 @@ from ..files.wanted import FileOutcome
 from ..formats.times import HOUR
 from ..model import END_OF_TIME, Change, Gap, Span
 from ..model.refs import Ref
-from ..payload import Node, items, mapping, nodes, parse_ts, string
+from ..payload import Node, author_id, items, mapping, nodes, parse_ts, string
 from ..slack.base import History, Query
 from ..slack.people import Identity
-from .cursor_format_1 import compare_with_format_1
 from .fingerprint import fingerprint
 from .namesakes import Namesakes
 
@@ -52,8 +51,6 @@ class Mark(NamedTuple):
     extras: str
     author: str
     reactions: Reactions
-    is_format_1: bool = False
-    """True if the hashes are of rendered text, as version 0.1 stored them."""
 
 
 class Update(NamedTuple):
@@ -146,10 +143,7 @@ class Cursor:
                 yield Update(stand_in, "deleted", mark)
 
     def _difference(self, message: Node, before: Mark, me: Identity) -> Update | None:
-        if before.is_format_1:
-            same_words, same_extras, _ = compare_with_format_1(message, before[:2], self.counted_until)
-            before = before._replace(reactions=reactions_of(message, me))
-        elif before.words:
+        if before.words:
             words, extras = fingerprint(message)
             same_words, same_extras = words == before.words, extras == before.extras
         else:
@@ -169,19 +163,11 @@ class Cursor:
             positions[ts] = so_far[self.shown[ts].author]
         return positions
 
-    def unchecked(self, history: History) -> list[Gap]:
-        """The shown messages that this read could not check for changes."""
+    def unchecked(self, history: History, in_doubt: Iterable[int]) -> list[Gap]:
+        """The shown messages that could not be checked for changes. `in_doubt` holds the times of more."""
         present = {message["ts"] for message in history.with_root}
         times = [parse_ts(ts) for ts, mark in self.shown.items() if mark.words and ts not in present]
-        times = [time for time in times if not history.covers(time)]
-        for message in history.with_root:
-            mark = self.shown.get(message["ts"])
-            if (
-                mark
-                and mark.is_format_1
-                and not compare_with_format_1(message, mark[:2], self.counted_until).is_certain
-            ):
-                times.append(parse_ts(message["ts"]))
+        times = [*(time for time in times if not history.covers(time)), *in_doubt]
         return [Gap("unchecked", len(times), Span(min(times), max(times)))] if times else []
 
     def after_telling(
@@ -195,20 +181,15 @@ class Cursor:
     ) -> "Cursor":
         """The cursor once the agent has been `told` these. `own` are new posts that its session wrote."""
         shown = dict(self.shown)
-        for message in history.with_root:
-            # An unchanged message's old hashes give way to today's.
-            mark = shown.get(message["ts"])
-            if mark and mark.is_format_1 and not self._difference(message, mark, me):
-                shown[message["ts"]] = _mark(message, me)
         for message in own:
-            shown[message["ts"]] = Mark("", "", _author_id(message), {})
+            shown[message["ts"]] = Mark("", "", author_id(message), {})
         for message, change, before, *_ in told:
             if change == "deleted":
                 del shown[message["ts"]]
             elif before and not before.words:
                 shown[message["ts"]] = before._replace(reactions=reactions_of(message, me))
             else:
-                shown[message["ts"]] = _mark(message, me)
+                shown[message["ts"]] = mark_of(message, me)
         listed = shown.keys() & {message["ts"] for message in history.with_root}
         return replace(self, shown=shown, counted=self.counted.union(counted) - listed)
 
@@ -245,7 +226,7 @@ class Cursor:
             if ts not in listed and history.covers(parse_ts(ts)):
                 counted.add(ts)
             known_reactions = shown[ts].reactions if ts in shown else {}
-            shown[ts] = Mark(*fingerprint(message), _author_id(message), known_reactions)
+            shown[ts] = Mark(*fingerprint(message), author_id(message), known_reactions)
         return replace(self, shown=shown, counted=frozenset(counted))
 
     def without(self, untold: Collection[str]) -> "Cursor":
@@ -352,12 +333,8 @@ def _with_message_above(gap: Gap) -> Span:
     return Span(gap.span.oldest, gap.span.latest + 1) if gap.side == "oldest" else gap.span
 
 
-def _mark(message: Node, me: Identity) -> Mark:
-    return Mark(*fingerprint(message), _author_id(message), reactions_of(message, me))
-
-
-def _author_id(message: Node) -> str:
-    return string(message.get("user") or message.get("bot_id"))
+def mark_of(message: Node, me: Identity) -> Mark:
+    return Mark(*fingerprint(message), author_id(message), reactions_of(message, me))
 
 
 def _read_until(history: History, until: int) -> int:

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..model import Span
-from ..payload import format_ts, parse_ts
+from ..payload import format_ts
 from .cursor import Cursor, Mark
+from .cursor_format_1 import OLD_HASH, from_format_1
 
 FORMAT = 2
 _TIMES = ("began", "counted_until", "recheck_from", "last_stated_time")
@@ -23,8 +24,10 @@ def to_json(cursor: Cursor) -> dict[str, Any]:
         "known_replies": cursor.known_replies,
         "unread": [list(map(format_ts, span)) for span in cursor.unread],
         "missed": list(map(format_ts, cursor.missed or ())),
-        "shown": {ts: f"{m.words}:{m.extras}:{m.author}" for ts, m in cursor.shown.items()},
-        "format_1": [ts for ts, mark in cursor.shown.items() if mark.is_format_1],
+        "shown": {
+            ts: f"{m.words.removeprefix(OLD_HASH)}:{m.extras}:{m.author}" for ts, m in cursor.shown.items()
+        },
+        "format_1": [ts for ts, mark in cursor.shown.items() if mark.words.startswith(OLD_HASH)],
         "reactions": {
             ts: {emoji: [count, *users] for emoji, (count, users) in mark.reactions.items()}
             for ts, mark in cursor.shown.items()
@@ -40,7 +43,10 @@ def to_json(cursor: Cursor) -> dict[str, Any]:
 def from_json(value: Any, thread: str) -> Cursor | None:
     """None unless `value` is a sound cursor for this thread."""
     try:
-        stored = _from_format_1(value) if value["format"] == 1 else value
+        stored = value
+        if value["format"] == 1:
+            cursor, fields = from_format_1(value)
+            stored = to_json(cursor) | fields
         if stored["format"] != FORMAT or stored["thread"] != thread or not stored["unread"]:
             return None
         format_1 = set(stored["format_1"])
@@ -70,27 +76,11 @@ def from_json(value: Any, thread: str) -> Cursor | None:
         return None
 
 
-def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 knew the messages that it showed, and one time up to which all were shown or counted."""
-    settled = parse_ts(str(float(old["settled"])))
-    replies = [parse_ts(ts) for ts in old["seen"] if not old["thread"].endswith(ts)]
-    cursor = Cursor(
-        old["thread"],
-        began=parse_ts(str(float(old["began"]))),
-        restoring=old["restoring"],
-        unread=(Span(settled + 1 if settled else 0),),
-        counted_until=settled,
-        recheck_from=min([settled, *replies]),
-    )
-    seen = {"shown": old["seen"], "format_1": list(old["seen"])}
-    return to_json(cursor) | seen | {"files": old["files"], "files_to_retry": old["owed"]}
-
-
 def _mark(ts: str, hashes: str, reactions: dict[str, list[Any]], is_format_1: bool) -> Mark:
     _time(ts)
     words, extras, author = hashes.split(":", 2)
     by_emoji = {emoji: (int(count), _strings(users)) for emoji, (count, *users) in reactions.items()}
-    return Mark(words, extras, author, by_emoji, is_format_1)
+    return Mark(OLD_HASH + words if is_format_1 else words, extras, author, by_emoji)
 
 
 def _time(ts: str) -> int:

@@ -3,23 +3,27 @@
 import bisect
 import itertools
 import sys
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Generic, Self, TypeVar
 
-from ..files.order import in_order_of_claim
-from ..files.wanted import FileOutcome, WantedFile, attached_ids, files_of
+from ..files.wanted import FileOutcome, attached_ids
 from ..model import Gap, Passage, Side
 from ..model.refs import Ref
 from ..payload import Node, parse_ts
 from ..settings import Settings
-from ..slack.base import History
+from . import shares
 from .authors import Roster
 from .cursor import Update
 from .posts import Post, author_of, fold, render_post, render_posts, size_of
+from .question import Question
 from .reactions import reactions_to_tell, reactors
-from .selection import select
+from .selection import Selection, select
+from .view import Role, View, failure_of
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 FIRST_REPLIES_KEPT = 3
 
@@ -47,29 +51,29 @@ class Draft:
     search: str = ""
     """Words whose lines are kept when a message is cut."""
     max_posts: int = sys.maxsize
+    role: Role = "main"
+    failure: str = ""
+    """Why none of the conversation could be read."""
 
     @classmethod
     def of(
-        cls,
-        passage: Passage,
-        updates: Iterable[Update],
-        gaps: Sequence[Gap],
-        roster: Roster,
-        settings: Settings,
+        cls, view: View, selection: Selection, gaps: Sequence[Gap], roster: Roster, settings: Settings
     ) -> Self:
+        """The selected messages. `gaps` are those of the view that the model is to be told of."""
+        passage = view.passage
         leads = [ts for ts in (passage.linked_ts, passage.ref.thread_ts) if ts]
-        posts = fold(render_posts(updates, roster, settings), leads, settings.max_chars)
-        return cls(passage, posts, gaps, roster, settings, leads)
+        posts = fold(render_posts(selection.visible, roster, settings), leads, settings.max_chars)
+        gaps, failure = [*gaps, *selection.gaps], failure_of(view.history)
+        return cls(passage, posts, gaps, roster, settings, leads, role=view.role, failure=failure)
 
     @classmethod
-    def of_history(cls, passage: Passage, history: History, roster: Roster, settings: Settings) -> Self:
+    def of_view(cls, view: View, roster: Roster, settings: Settings) -> Self:
         """Every message that the settings allow, whatever the agent has been told before."""
+        history, linked = view.history, view.linked_ts
         selection = select([Update(message, "new") for message in history.with_root], roster, settings)
-        gaps = [*history.gaps, *selection.gaps]
-        linked = passage.linked_ts
         if linked and history.covers(parse_ts(linked)) and all(m["ts"] != linked for m in history.with_root):
-            gaps.append(Gap("gone", 1))
-        return cls.of(passage, selection.visible, gaps, roster, settings)
+            selection.gaps.append(Gap("gone", 1))
+        return cls.of(view, selection, history.gaps, roster, settings)
 
     @classmethod
     def of_all(cls, ref: Ref, messages: Iterable[Node], roster: Roster, settings: Settings) -> Self:
@@ -90,10 +94,10 @@ class Draft:
             others = [
                 post for _, post in sorted(enumerate(replies), key=lambda pair: abs(pair[0] - place + 0.4))
             ]
-        kept, room = [], self.settings.max_chars // 4
+        kept, room = [], shares.PINNED_AND_FIRST.of(self.settings.max_chars)
         first = replies[:FIRST_REPLIES_KEPT] if self.keeps_first_replies else []
         for post in [*(post for post in others if post.is_pinned), *first]:
-            if (size := size_of([post], self.settings.max_chars // 6)) <= room:
+            if (size := size_of([post], shares.MESSAGE.of(self.settings.max_chars))) <= room:
                 kept.append(post)
                 room -= size
         if self.side == "newest" and not self.passage.linked_ts:
@@ -111,7 +115,7 @@ class Draft:
 
     def shortlist(self, room: int) -> list[Post]:
         """The posts that may fit, in order of claim. Names and files are fetched for these alone."""
-        sizes = itertools.accumulate(size_of([post], room // 6) for post in self.by_priority)
+        sizes = itertools.accumulate(size_of([post], shares.MESSAGE.of(room)) for post in self.by_priority)
         return self.by_priority[: bisect.bisect(list(sizes), room) + 1]
 
     @property
@@ -121,20 +125,11 @@ class Draft:
 
     def people(self) -> list[tuple[str, str]]:
         """The id and name of each person who may be shown, as an author or for a reaction."""
-        posts, names = self.by_priority[: self.max_posts], self.roster.names
+        posts = self.by_priority[: self.max_posts] if self.max_posts < len(self.posts) else self.posts
+        names = self.roster.names
         reacted = [user for post in posts for user in reactors(post.update, self.roster) if user in names]
         authors = [(post.author.id, post.author.name) for post in posts if not post.author.is_app]
         return authors + [(user, names[user]) for user in reacted]
-
-    def wanted_files(self) -> list[WantedFile]:
-        posts = self.shortlist(self.settings.max_chars)
-        leads = [post for post in posts if post.ts in self.leads]
-        others = sorted(posts[len(leads) :], key=lambda post: post.time, reverse=self.side == "newest")
-        lead_files, other_files = (
-            [f for post in group for f in files_of(post.message, post.media, self.settings)]
-            for group in (leads, others)
-        )
-        return in_order_of_claim(lead_files, other_files)
 
     def completed(self, roster: Roster, files: Mapping[str, Sequence[FileOutcome]]) -> Self:
         """With the shortlist rendered again, now that names and files are known."""
@@ -161,5 +156,30 @@ class Draft:
             return post._replace(update=update, author=author_of(update, roster))
         return render_post(update, roster, self.settings, attached_ids(files))._replace(repeats=post.repeats)
 
+    def beside(self, question: Question) -> Self:
+        """For a link: without the text that the question already holds in a preview."""
+        return replace(self, in_trigger=question.previewed(self.posts)) if self.role == "link" else self
+
     def without(self, already_shown: Container[str]) -> Self:
         return replace(self, posts=[post for post in self.posts if post.ts not in already_shown])
+
+
+@dataclass(frozen=True)
+class Parts(Generic[T]):
+    """The parts of one result, in the order in which they are written."""
+
+    main: T | None
+    others: Sequence[T] = ()
+    """Links and hits."""
+    question: T | None = None
+    """Only its files are shown, as the caller gives the agent its words."""
+
+    def __iter__(self) -> Iterator[T]:
+        return filter(None, (self.main, *self.others, self.question))
+
+    def map(self, change: Callable[[T], U]) -> "Parts[U]":
+        main, question = (change(part) if part else None for part in (self.main, self.question))
+        return Parts(main, list(map(change, self.others)), question)
+
+
+Drafts = Parts[Draft]

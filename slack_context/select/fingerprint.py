@@ -2,9 +2,9 @@
 
 import json
 
-from ..payload import Node, digest, mapping, nodes, string
+from ..payload import WORD_KEYS, Node, digest, mapping, nodes, string
 
-WORD_KEYS = ("text", "blocks", "room", "comment", "streaming_state")
+BODY_KEYS = (*WORD_KEYS, "room", "comment", "streaming_state")
 _EXTRA_KEYS = ("attachments", "files")
 # Slack fills these in or changes them by itself, and nobody sees them.
 _UNSEEN_KEYS = frozenset(
@@ -16,7 +16,7 @@ _MAX_DEPTH = 100
 
 def fingerprint(message: Node) -> tuple[str, str]:
     """The hash of the author's words, and that of the attachments and files, or "" if it has none."""
-    words = {key: message[key] for key in WORD_KEYS if message.get(key)}
+    words = {key: message[key] for key in BODY_KEYS if message.get(key)}
     extras = {key: message[key] for key in _EXTRA_KEYS if message.get(key)}
     return _hash(words), _hash(extras) if extras else ""
 

@@ -3,13 +3,11 @@
 from collections.abc import Container
 from dataclasses import replace
 
-from ..files.wanted import WantedFile, files_of
 from ..formats.times import HOUR
 from ..model import END_OF_TIME, Gap, Span
 from ..model.refs import Ref
 from ..payload import Node, parse_ts, string
 from ..slack.base import History, Query
-from .draft import Draft
 
 _HOUSEKEEPING = ("channel_join", "channel_leave", "group_join", "group_leave", "pinned_item", "unpinned_item")
 # Room in the one page of nearby messages for the question itself, and for people joining.
@@ -36,13 +34,3 @@ def keep_nearby(history: History, answered: Container[str], until: int, count: i
     if len(kept) == len(history.messages) and not history.gaps:
         return history
     return replace(history, messages=kept, gaps=(Gap("unread", 0, Span(0, start - 1)),))
-
-
-def nearby_files(draft: Draft) -> list[WantedFile]:
-    """The newest alert's graph, and the files of the message just above. The others are only listed."""
-    posts = draft.shortlist(draft.settings.max_chars // 4)
-    files = {post.ts: files_of(post.message, post.media, draft.settings) for post in posts}
-    alerts = [post for post in posts if post.author.is_app and any(file.is_image for file in files[post.ts])]
-    chosen = [*sorted(alerts, key=lambda post: post.time)[-1:], *posts[:1]]
-    listed = [replace(file, skip_download=True) for group in files.values() for file in group]
-    return [file for post in chosen for file in files[post.ts]] + listed

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from ..formats.mentions import as_typed
 from ..formats.quoting import clean
-from ..payload import Node, parse_ts, string
+from ..payload import Node, is_pinned, parse_ts, string
 from ..render import RENDERERS, RenderContext, render_message
 from ..settings import Settings
+from . import shares
 from .authors import Author, Roster
 from .cursor import Update
-from .fingerprint import WORD_KEYS
+from .fingerprint import BODY_KEYS
 
 FOLD_FROM = 3
 # The least that a message costs beyond its words: a short name, and a quotation mark.
@@ -45,7 +46,7 @@ class Post(NamedTuple):
 
     @property
     def is_pinned(self) -> bool:
-        return bool(self.update.message.get("pinned_to") or self.update.message.get("pinned_info"))
+        return is_pinned(self.message)
 
 
 def author_of(update: Update, roster: Roster) -> Author:
@@ -62,7 +63,7 @@ def render_post(update: Update, roster: Roster, settings: Settings, attached: Co
     dropped = _FRAMED_KEYS if settings.include_attachments else _FRAMED_KEYS | {"attachments"}
     # When a preview or transcript arrives under someone's words, the agent still has the words.
     if update.has_same_words and not author.is_app:
-        dropped = dropped.union(WORD_KEYS)
+        dropped = dropped.union(BODY_KEYS)
     if not dropped.isdisjoint(message):
         message = {key: value for key, value in message.items() if key not in dropped}
     context = RenderContext(RENDERERS, roster.names)
@@ -99,7 +100,11 @@ def fold(posts: Sequence[Post], leads: Container[str], room: int) -> list[Post]:
         folded += [(key, post) for post in run]
     # A heading with an app's name and time is about as long as a short alert.
     size = sum(len(post.text) + 5 * OVERHEAD for _, post in folded)
-    return _fold_oldest(folded, size - room // 2) if size > room else [post for _, post in folded]
+    return (
+        _fold_oldest(folded, size - shares.AFTER_FOLDING.of(room))
+        if size > room
+        else [post for _, post in folded]
+    )
 
 
 def _fold_oldest(posts: list[tuple[object, Post]], excess: int) -> list[Post]:

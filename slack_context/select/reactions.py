@@ -23,7 +23,8 @@ def reactions_to_tell(
     for emoji, users, count, is_removed in _differences(update, roster):
         visible = [user for user in users if not (settings.hide_unverified and user in roster.untrusted)]
         names = tuple(_name(user, roster, namesakes) for user in visible[:MAX_NAMED])
-        reactions.append(Reaction(label(emoji, 60), names, count - len(names), is_removed))
+        is_marked = any(user in roster.untrusted for user in visible[:MAX_NAMED])
+        reactions.append(Reaction(label(emoji, 60), names, count - len(names), is_removed, is_marked))
     return tuple(reactions)
 
 

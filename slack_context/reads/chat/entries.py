@@ -8,18 +8,17 @@ from typing import Literal, Self
 
 from ...model import Gap, Hidden
 from ...model.refs import Ref
-from ...payload import Node, nodes, parse_ts
+from ...payload import Node, nodes, own_words, parse_ts, without_own_words
 from ...select.authors import Roster, hidden_as
 from ...select.cursor import Update
-from ...select.links import links_in
 from ...select.posts import Post, fold, render_post
+from ...select.question import Question
 from ...select.selection import gap_of
 from ...settings import Settings
 
 Voice = Literal["assistant", "asker", "trusted", "quoted"]
 
 _MAX_PINNED = 3
-_WORD_KEYS = ("text", "blocks", "subtype", "client_msg_id")
 # An attachment with any of these holds words from elsewhere.
 _BORROWED_KEYS = frozenset(
     "app_unfurl_url from_url is_app_unfurl is_msg_unfurl is_share message_blocks original_url service_name "
@@ -62,7 +61,7 @@ class Entry:
     @property
     def links(self) -> list[Ref]:
         """The Slack links that may be followed, which are only the asker's."""
-        return links_in([self.post.message]) if self.voice == "asker" else []
+        return Question(Ref(), [self.post.message]).links if self.voice == "asker" else []
 
     def completed(self, roster: Roster, settings: Settings, attached: Container[str]) -> Self:
         """Rendered again, now that names and files are known."""
@@ -72,15 +71,14 @@ class Entry:
         return replace(entry, post=entry.post._replace(repeats=self.post.repeats))
 
 
-def is_stand_in(message: Node) -> bool:
+def is_assistant_root(message: Node) -> bool:
     """True for an Assistant thread's root. Nobody said it, and Slack and the app keep changing its title."""
     return message.get("subtype") == "assistant_app_thread"
 
 
 def _split(message: Node, voice: Voice) -> tuple[Node, Node]:
     """The message as two: what its author wrote, and the rest."""
-    words = {key: message[key] for key in (*_WORD_KEYS, "user", "bot_id") if key in message}
-    rest = {key: value for key, value in message.items() if key not in _WORD_KEYS}
+    words, rest = own_words(message), without_own_words(message)
     if voice == "assistant":
         # This kind of block holds the feedback buttons.
         words["blocks"] = [b for b in nodes(message.get("blocks")) if b.get("type") != "context_actions"]
@@ -100,7 +98,7 @@ class Speakers:
     is_flat: bool
 
     def voice(self, message: Node) -> Voice:
-        if is_stand_in(message):
+        if is_assistant_root(message):
             return "quoted"
         author = self.roster.author(message)
         is_question = message["ts"] == self.question_ts

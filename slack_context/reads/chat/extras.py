@@ -1,21 +1,21 @@
-"""Fetches what comes with a conversation's messages: links, the messages above its root, and files."""
+"""Fetches what comes with a conversation's messages: links, the messages above its root, names and files."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from ...files.order import in_order_of_claim
-from ...files.wanted import FileOutcome, WantedFile, apply_limits, files_of
+from ...files.order import lead_first, listed_last, only_listed, wanted_files
+from ...files.wanted import FileOutcome, WantedFile, apply_limits, attached_ids
 from ...model import Passage
 from ...model.refs import Ref
 from ...payload import parse_ts
-from ...select.draft import Draft
-from ...select.links import previewed_in
-from ...select.nearby import is_housekeeping, keep_nearby, nearby_files, nearby_query
+from ...select.authors import Roster, merged
+from ...select.draft import Draft, Drafts
+from ...select.nearby import is_housekeeping
+from ...select.question import Question
+from ...select.view import View
 from ...settings import Settings
 from ...slack.base import History
-from ...slack.people import Identity
 from ..gather import Read
 from .entries import Entry
 from .window import first_kept
@@ -28,85 +28,122 @@ Outcomes = Mapping[str, Sequence[FileOutcome]]
 
 
 @dataclass(frozen=True)
-class Extras:
-    read: Read
-    ref: Ref
-    me: Identity
+class Ready:
+    """An entry, with all that was fetched for it."""
 
-    def links(self, entries: Sequence[Entry]) -> list[list[Ref]]:
-        """What to follow for each entry. An earlier question keeps its links, as its answer drew on them."""
-        most = self.read.settings.max_links
-        links = [entry.links[:most] for entry in entries]
-        start = first_kept([len(group) for group in links], _TURNS_OF_LINKS * most)
-        return [group if number >= start else [] for number, group in enumerate(links)]
+    entry: Entry
+    roster: Roster
+    links: Sequence[Ref] = ()
+    """Those that are followed."""
+    drafts: Sequence[Draft] = ()
+    """Nearby messages and links."""
+    files: Outcomes = field(default_factory=dict)
 
-    async def drafts(self, entry: Entry, links: Sequence[Ref]) -> list[Draft]:
-        """The other conversations that the asker had in view, as they were when this entry was posted."""
-        reads = [self._linked(link, entry) for link in links if not link.file]
-        is_dm = self.ref.channel.startswith("D")
-        opens_thread = entry.voice == "asker" and entry.post.ts == self.ref.thread_ts
-        if opens_thread and self.read.settings.nearby_messages and not is_dm:
-            reads.insert(0, self._nearby(entry))
-        return await asyncio.gather(*reads) if reads else []
 
-    async def _linked(self, link: Ref, entry: Entry) -> Draft:
-        until = entry.post.time
-        history = await self.read.history_around(link, until)
-        if history.ref == self.ref:
-            # The rest of this conversation is shown already, or counted.
-            history = History(self.ref, messages=tuple(m for m in history.with_root if m["ts"] == link.ts))
-        earlier = tuple(m for m in history.messages if parse_ts(m["ts"]) < until or m["ts"] == link.ts)
-        passage = Passage("link", history.ref, linked_ts=link.ts or link.thread_ts)
-        draft = await self._draft(passage, replace(history, messages=earlier))
-        return replace(draft, in_trigger=previewed_in([entry.post.message], draft.posts))
+async def with_extras(
+    read: Read, question: Question, entries: Sequence[Entry], roster: Roster
+) -> dict[str, Ready]:
+    """Each entry by its ts. An earlier question keeps its links, as its answer drew on them."""
+    settings = read.settings
+    start = first_kept(
+        [len(e.links[: settings.max_links]) for e in entries], _TURNS_OF_LINKS * settings.max_links
+    )
+    unfetched = [
+        Ready(entry, roster, entry.links[: settings.max_links] if number >= start else ())
+        for number, entry in enumerate(entries)
+    ]
+    items = await asyncio.gather(*(_with_drafts(read, question, item) for item in unfetched))
+    drafts = [draft for item in items for draft in item.drafts]
+    named, named_elsewhere, files = await asyncio.gather(
+        read.with_names(roster, [entry.post for entry in reversed(entries)]),
+        read.with_names(
+            merged([draft.roster for draft in drafts]),
+            [post for draft in drafts for post in draft.shortlist(settings.max_chars)],
+        ),
+        _files(read, question.ref, items),
+    )
 
-    async def _nearby(self, entry: Entry) -> Draft:
-        count, until = self.read.settings.nearby_messages, entry.post.time
-        query = nearby_query(self.ref.channel, until, count)
-        history = keep_nearby(await self.read.history(query), [entry.post.ts], until, count)
-        messages = tuple(m for m in history.messages if m["ts"] != entry.post.ts and not is_housekeeping(m))
-        failures = tuple(gap for gap in history.gaps if gap.failure)
-        return await self._draft(
-            Passage("channel", query.ref), History(query.ref, None, messages, gaps=failures)
+    def completed(item: Ready) -> Ready:
+        outcomes = files.get(item.entry.post.ts, {})
+        entry = item.entry.completed(named, settings, attached_ids(outcomes.get(item.entry.post.ts, ())))
+        return Ready(
+            entry, named, item.links, [d.completed(named_elsewhere, outcomes) for d in item.drafts], outcomes
         )
 
-    async def _draft(self, passage: Passage, history: History) -> Draft:
-        roster = await self.read.roster(self.me, history.with_root)
-        return await asyncio.to_thread(Draft.of_history, passage, history, roster, self.read.settings)
+    return await asyncio.to_thread(lambda: {item.entry.post.ts: completed(item) for item in items})
 
-    async def files(
-        self, entries: Sequence[Entry], links: Sequence[Sequence[Ref]], drafts: Sequence[Sequence[Draft]]
-    ) -> list[Outcomes]:
-        """For each entry, what became of the files of its turn. Each of the agent's posts ends a turn.
 
-        A turn's files share the limits as those of one frame do. The oldest turns' are only listed.
-        """
-        settings, turn_of, turn = self.read.settings, [], 0
-        root: list[WantedFile] = []
-        wanted: defaultdict[int, list[WantedFile]] = defaultdict(list)
-        for entry, its_links, its_drafts in zip(entries, links, drafts, strict=True):
-            turn += entry.voice == "assistant"
-            turn_of.append(turn)
-            files = files_of(entry.post.message, entry.post.media, settings)
-            files += [WantedFile.asked_for(link.file, entry.post.ts) for link in its_links if link.file]
-            for draft in its_drafts:
-                files += nearby_files(draft) if draft.passage.kind == "channel" else draft.wanted_files()
-            if entry.post.ts == self.ref.thread_ts:
-                root = files
-            else:
-                wanted[turn][:0] = files
-            turn += entry.voice == "assistant"
-        turns = [wanted[number] for number in range(turn + 1)]
-        if root:
-            turns[turn_of[0]] = in_order_of_claim(root, turns[turn_of[0]])
-        turns = [sorted(files, key=lambda file: file.skip_download) for files in turns]
-        start = first_kept([_share_of_limits(files, settings) for files in turns], 1)
-        for number in range(start):
-            turns[number] = [f if f in root else replace(f, skip_download=True) for f in turns[number]]
-        with_files = [number for number, files in enumerate(turns) if files]
-        fetched = await asyncio.gather(*(self.read.fetch(turns[number]) for number in with_files))
-        outcomes = dict(zip(with_files, fetched, strict=True))
-        return [outcomes.get(number, {}) for number in turn_of]
+async def _with_drafts(read: Read, question: Question, item: Ready) -> Ready:
+    """What else the asker had in view. It stays as it was then, for the prompt cache."""
+    asked = Question(question.ref, [item.entry.post.message | {"edited": None}])
+    views = [_linked(read, link, asked) for link in item.links if not link.file]
+    if (
+        item.entry.voice == "asker"
+        and asked.is_root
+        and read.settings.nearby_messages
+        and not question.is_in_dm
+    ):
+        views.insert(0, _nearby(read, asked))
+    if not views:
+        return item
+    return replace(
+        item, drafts=[(await read.draft(view)).beside(asked) for view in await asyncio.gather(*views)]
+    )
+
+
+async def _linked(read: Read, link: Ref, asked: Question) -> View:
+    view = await read.link(link, asked)
+    earlier = tuple(m for m in view.history.messages if parse_ts(m["ts"]) < asked.until or m["ts"] == link.ts)
+    return replace(view, history=replace(view.history, messages=earlier))
+
+
+async def _nearby(read: Read, asked: Question) -> View:
+    history = (await read.nearby(asked)).history
+    messages = tuple(m for m in history.messages if m["ts"] != asked.ts and not is_housekeeping(m))
+    return View(
+        "nearby", History(history.ref, None, messages, gaps=tuple(g for g in history.gaps if g.failure))
+    )
+
+
+@dataclass
+class _Stretch:
+    """One of the agent's posts, or all that lies between two. Its files share the limits of one frame."""
+
+    entry_ts: list[str] = field(default_factory=list)
+    of_root: list[WantedFile] = field(default_factory=list)
+    others: list[WantedFile] = field(default_factory=list)
+    """Newest first."""
+
+    @property
+    def files(self) -> list[WantedFile]:
+        return listed_last(lead_first(self.of_root, self.others) if self.of_root else self.others)
+
+
+async def _files(read: Read, ref: Ref, items: Sequence[Ready]) -> dict[str, Outcomes]:
+    """By each entry's ts, what became of the files of its stretch. The oldest stretches' are only listed."""
+    stretches = [_Stretch()]
+    for item in items:
+        post, is_answer = item.entry.post, item.entry.voice == "assistant"
+        if is_answer:
+            stretches.append(_Stretch())
+        own = Draft(Passage("trigger", ref), [post], (), item.roster, read.settings)
+        files = wanted_files(Drafts(None, item.drafts, own), item.links)
+        stretches[-1].entry_ts.append(post.ts)
+        if post.ts == ref.thread_ts:
+            stretches[-1].of_root = files
+        else:
+            stretches[-1].others[:0] = files
+        if is_answer:
+            stretches.append(_Stretch())
+    start = first_kept([_share_of_limits(stretch.files, read.settings) for stretch in stretches], 1)
+    for stretch in stretches[:start]:
+        stretch.others = only_listed(stretch.others)
+
+    async def fetch(stretch: _Stretch) -> dict[str, Outcomes]:
+        return dict.fromkeys(stretch.entry_ts, await read.fetch(stretch.files))
+
+    fetched = await asyncio.gather(*(fetch(stretch) for stretch in stretches if stretch.files))
+    return {ts: outcomes for by_ts in fetched for ts, outcomes in by_ts.items()}
 
 
 def _share_of_limits(files: Sequence[WantedFile], settings: Settings) -> float:

@@ -26,7 +26,8 @@ def first_kept(sizes: Sequence[float], room: float, *, spares_last: int = 1) -> 
 def steady_start(messages: Sequence[Node]) -> int:
     """A time to replay from, when the conversation's real start was not read.
 
-    The oldest message that was read is another in each turn. The one with the lowest hash stays so for long.
+    The oldest message changes every turn, which would break the prompt cache. Start at the one with the
+    lowest hash, which rarely changes.
     """
     recent = messages[-RECENT:]
     return parse_ts(min((message["ts"] for message in recent[: len(recent) // 2 + 1]), key=digest))

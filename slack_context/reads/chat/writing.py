@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
-from ...formats.frame import Frame
+from ...formats.frame import Frame, speaker
 from ...formats.mentions import ToldIds
-from ...formats.quoting import label
 from ...model import Gap, LeftOut, Media, Passage, ThreadMessage
 from ...model.refs import Ref
 from ...model.result import Chat, ChatTurn, Role
@@ -107,10 +106,7 @@ class Writer:
         self.sizes[place] += self._add_frame(beside)
         self._has_other_speakers |= shown.voice == "trusted"
         if shown.words:
-            name = (
-                f"{message.author} ({label(message.author_id)})" if message.has_namesake else message.author
-            )
-            words = f"{name}: {shown.words}" if self._has_other_speakers else shown.words
+            words = f"{speaker(message)}: {shown.words}" if self._has_other_speakers else shown.words
             self.sizes[place] += self._add("user", self._frame.escape(words))
 
     def _has_more_than_words(self, message: ThreadMessage) -> bool:
@@ -156,7 +152,7 @@ class Writer:
         if not any(passage.items for passage in passages):
             return 0
         text, left_out, last_time = replace(self._frame, asked_at=asked_at).write(passages)
-        if passages[0].kind != "thread":
+        if any(passage.kind != "thread" for passage in passages):
             last_time = self._frame.last_stated_time
         self._frame = replace(self._frame, has_seen_quoting_notice=True, last_stated_time=last_time)
         self._left_out += left_out

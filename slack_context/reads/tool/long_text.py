@@ -7,10 +7,12 @@ from ...formats.excerpts import fitting_length, joined, lines_matching, lower_in
 from ...formats.notes import Notes
 from ...formats.quoting import label
 from ...model import LeftOut
+from ...select import shares
 from ...settings import Settings
 from .schema import Call
 
 _CUT_MARK_ROOM = 40
+_NOTES_ROOM = 400
 
 
 def part_of(
@@ -18,7 +20,7 @@ def part_of(
 ) -> tuple[str, list[LeftOut]]:
     """The stretch of `text` that was asked for, or its matching lines, and how to go on."""
     search, start = call.search, min(call.offset or 0, len(text))
-    room = settings.max_chars * 2 // 3 - 400
+    room = shares.PAGE.of(settings.max_chars) - _NOTES_ROOM
     part, end = _matches(text, search, start, room) if search else _stretch(text, start, room)
     if end == len(text):
         return part, []

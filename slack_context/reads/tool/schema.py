@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...formats.notes import TOOL_NAME
 from ...formats.quoting import label
-from ...model import END_OF_TIME, Audience, Span
+from ...model import END_OF_TIME, Audience, Side, Span
 from ...model.refs import Ref
 from ...payload import parse_ts, string
 
@@ -79,6 +79,11 @@ class Call:
     span: Span
     offset: int | None
     """Where to go on in a long file or message."""
+
+    @property
+    def side(self) -> Side:
+        """The end of the span that matters most."""
+        return "oldest" if self.span.oldest else "newest"
 
     @classmethod
     def parse(cls, arguments: object, audience: Audience) -> "Call":

@@ -1,0 +1,102 @@
+"""The tool's jobs of reading one message in its thread, and of scrolling through a conversation."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...files.order import wanted_files, with_all_images_of
+from ...formats.excerpts import quoted_size
+from ...formats.frame import Frame
+from ...formats.quoting import label
+from ...formats.times import Clock
+from ...model import LeftOut, Span
+from ...model.result import ThreadContext
+from ...payload import parse_ts
+from ...select import shares
+from ...select.draft import Draft, Drafts
+from ...select.selection import gap_of
+from ...select.view import View
+from ...slack.base import History, Query
+from ..finish import finish
+from ..gather import Read
+from .long_text import part_of
+from .schema import Call
+from .search import matching_messages
+
+_PAGES_TO_SCROLL, _PAGES_TO_WALK = 4, 12
+_CHANNEL_PAGE = 100
+
+
+async def read_message(read: Read, frame: Frame, call: Call) -> ThreadContext:
+    """A message among its neighbours. A long one comes alone, a page at a time."""
+    ts, settings, notes = call.ref.ts, read.settings, frame.notes
+    history, _ = await asyncio.gather(read.history_around(Query(call.ref, priority="tool")), read.identity())
+    drafts = Drafts(await read.draft(View("main", history, ts)))
+    (draft,) = await read.complete(drafts, with_all_images_of(ts, wanted_files(drafts), settings))
+    post = next((post for post in draft.posts if post.ts == ts), None)
+    if not post or (
+        call.offset is None and quoted_size(post.text) <= shares.LONG_MESSAGE.of(settings.max_chars)
+    ):
+        return await _finished(draft, frame)
+    channel, root = history.ref.channel, history.ref.thread_ts
+    text, left_out = part_of(post.text, notes.address(channel, ts), call, settings, notes)
+    if others := len(draft.posts) - 1:
+        target = notes.address(channel, root)
+        left_out.append(notes.left_out("budget", others, "its thread is left out", target=target, after=root))
+    return await _finished(
+        replace(draft, posts=[post._replace(text=text)], gaps=(), leads=[ts]), frame, left_out
+    )
+
+
+async def scroll(read: Read, frame: Frame, call: Call) -> ThreadContext:
+    """A conversation's newest messages, or those just before or after a time."""
+    # Slack may page from the newest end, and the messages just after a time are then the last to come.
+    pages = _PAGES_TO_WALK if call.span.oldest else _PAGES_TO_SCROLL
+    query = Query(call.ref, (call.span,), call.side, max_calls=pages, priority="tool")
+    history = await _within_span(read, query if call.ref.root_ts else replace(query, enough=_CHANNEL_PAGE))
+    draft = await read.draft(View("main", history))
+    drafts = Drafts(draft if call.span == Span() else replace(draft, leads=(), side=call.side))
+    (draft,) = await read.complete(drafts, wanted_files(drafts))
+    return await _finished(draft, frame)
+
+
+async def search(read: Read, frame: Frame, call: Call) -> ThreadContext:
+    query = Query(call.ref, (call.span,), call.side, 10**9, _PAGES_TO_WALK, spare_calls=0, priority="tool")
+    history = await _within_span(read, query)
+    matches = await matching_messages(read, history.with_root, call.search)
+    summary = _search_summary(history, len(matches)) if history.covered else ""
+    most, is_newest = read.settings.max_chars // 20, call.side == "newest"
+    kept, rest = (matches[-most:], matches[:-most]) if is_newest else (matches[:most], matches[most:])
+    gaps = [replace(gap_of("budget", rest), side="oldest" if is_newest else "newest")] if rest else []
+    history = replace(history, root=None, messages=tuple(kept), gaps=(*history.gaps, *gaps))
+    draft = await read.draft(View("main", history))
+    drafts = Drafts(replace(draft, leads=(), side=call.side, search=call.search))
+    (draft,) = await read.complete(drafts, wanted_files(drafts))
+    frame = replace(frame, notes=replace(frame.notes, search=label(call.search, 200)))
+    return await _finished(draft, frame, [summary])
+
+
+def _search_summary(history: History, found: int) -> str:
+    messages = history.messages if history.gaps else history.with_root
+    oldest = f", back to {Clock().write(parse_ts(messages[0]['ts']))}" if messages else ""
+    scope = "" if history.ref.thread_ts else " Replies in threads were not searched."
+    return f"[Searched {len(history.with_root):,} messages{oldest}: {found:,} found.{scope}]"
+
+
+async def _within_span(read: Read, query: Query) -> History:
+    (span,) = query.spans
+    history, _ = await asyncio.gather(read.history(query), read.identity())
+    if span != Span():
+        # A thread says how many replies it has in all, and not how many lie in a span.
+        history = replace(history, gaps=tuple(replace(gap, count=0) for gap in history.gaps))
+    return (
+        history if history.root and span.holds(parse_ts(history.root["ts"])) else replace(history, root=None)
+    )
+
+
+async def _finished(draft: Draft, frame: Frame, last_lines: Sequence[str | LeftOut] = ()) -> ThreadContext:
+    finished = await asyncio.to_thread(
+        finish, Drafts(draft), frame, draft.settings.max_chars, last_lines=last_lines
+    )
+    context = finished.context
+    return context if context.text else replace(context, text=frame.wrap("[There are no messages there.]"))

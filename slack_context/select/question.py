@@ -1,0 +1,82 @@
+"""The messages that a turn answers, and what follows from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..model import END_OF_TIME
+from ..model.refs import Ref
+from ..payload import Node, author_id, mapping, nodes, own_words, parse_ts, string
+from ..render import extract_text
+from .posts import Post
+
+
+@dataclass(frozen=True)
+class Question:
+    ref: Ref
+    """Where it was asked: a thread, or a channel that is answered flat."""
+    messages: Sequence[Node]
+    """Oldest first. Empty for a read that answers nothing."""
+
+    @cached_property
+    def by_ts(self) -> dict[str, Node]:
+        return {string(message.get("ts")): message for message in self.messages}
+
+    @property
+    def last(self) -> Node:
+        return self.messages[-1] if self.messages else {}
+
+    @property
+    def ts(self) -> str:
+        return string(self.last.get("ts"))
+
+    @property
+    def askers(self) -> list[str]:
+        return list(filter(None, map(author_id, self.messages)))
+
+    @cached_property
+    def posted_at(self) -> int:
+        """END_OF_TIME if there is no question, or it was never posted, as a slash command's words are not."""
+        return max(map(parse_ts, self.by_ts)) if parse_ts(self.ts) else END_OF_TIME
+
+    @cached_property
+    def until(self) -> int:
+        """When it was last posted or edited. Later messages are left for the next turn."""
+        return max(self.posted_at, parse_ts(mapping(self.last.get("edited")).get("ts")))
+
+    @cached_property
+    def links(self) -> list[Ref]:
+        """Only those in the askers' own words. A link in a preview or a forward is one hop too far."""
+        return Ref.links_in("\n".join(extract_text(own_words(message)) for message in self.messages))
+
+    @property
+    def is_in_dm(self) -> bool:
+        """True in a group DM too."""
+        kinds = {string(message.get("channel_type")) for message in self.messages}
+        return self.ref.channel.startswith("D") or not kinds.isdisjoint(("im", "mpim"))
+
+    @property
+    def is_root(self) -> bool:
+        return bool(self.ts) and list(self.by_ts) == [self.ref.thread_ts]
+
+    @property
+    def opens_thread(self) -> bool:
+        """True if it starts a thread that has nothing else to fetch yet."""
+        root = self.last
+        return self.is_root and not (
+            root.get("reply_count") or (root.get("edited") and root.get("thread_ts"))
+        )
+
+    def previewed(self, posts: Sequence[Post]) -> set[str]:
+        """The ts of each post whose every line Slack has already previewed in the question."""
+        previews = {
+            string(attachment.get("ts")): extract_text({"attachments": [attachment]})
+            for message in self.messages
+            for attachment in nodes(message.get("attachments"))
+            if attachment.get("is_msg_unfurl")
+        }
+        return {
+            post.ts
+            for post in posts
+            if post.ts in previews and all(line in previews[post.ts] for line in post.text.splitlines())
+        }
