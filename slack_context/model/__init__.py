@@ -8,6 +8,7 @@ from ..payload import author_id, string
 from .files import Media as Media
 from .files import ThreadFile as ThreadFile
 from .refs import Ref
+from .unlisted import unlisted
 
 END_OF_TIME = 9_999_999_999_000_000
 
@@ -78,6 +79,7 @@ class Reaction:
     """True if one of the names is marked unverified."""
 
 
+@unlisted("raw")
 @dataclass(frozen=True)
 class ThreadMessage:
     """One message as it was shown: `text` is cleaned and cut to fit, and `raw` is the original."""
