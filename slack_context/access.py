@@ -69,6 +69,10 @@ class GuardedSource:
         """The other conversations whose messages or files this has handed out."""
         return tuple(channel for channel in self._opened if channel != self._audience.channel)
 
+    def note_shown(self, channel: str) -> None:
+        """Add to `read_from` a channel of which a result shows something other than messages or files."""
+        self._opened[channel] = None
+
     async def messages(self, query: Query) -> History:
         if not await self._may_read(query.ref.channel):
             return History(query.ref, gaps=(Gap("refused", 0, failure=await self.refusal()),))
@@ -126,6 +130,31 @@ class GuardedSource:
         verdicts = await asyncio.gather(*(self._may_read(each, needs_bot=needs_bot) for each in channels))
         return [channel for channel, is_allowed in zip(channels, verdicts, strict=True) if is_allowed]
 
+    async def channels(self) -> list[Node]:
+        """The records of this conversation and the bot's channels that may be read. Raises SourceError."""
+        membership, deadline = self._source.membership, self._deadline
+        with_private = self._settings.private_in_dm or bool(self._settings.readable_channels)
+        listed, places = await asyncio.gather(
+            membership.channels(deadline, with_private=with_private), self._places()
+        )
+        self._records |= {string(record.get("id")): {"is_member": True} | record for record in listed}
+        candidates = [string(record.get("id")) for record in listed]
+        # Only the channels of whoever is in a DM need their members checked, which takes a call for each.
+        for place in places:
+            if place.dm_with and (self._settings.private_in_dm or not place.reads_public):
+                theirs = await membership.channels(deadline, with_private=with_private, user=place.dm_with)
+                ids = {record.get("id") for record in theirs}
+                candidates = [
+                    c for c in candidates if c in ids or (place.reads_public and _is_public(self._records[c]))
+                ]
+        always = filter(None, [self._audience.channel, *self._settings.readable_channels])
+        readable = await self.readable(dict.fromkeys([*always, *candidates]))
+        records = await asyncio.gather(*map(self.record, readable), return_exceptions=True)
+        return [
+            {**(record if isinstance(record, dict) else {}), "id": channel}
+            for channel, record in zip(readable, records, strict=True)
+        ]
+
     async def refusal(self) -> str:
         """Why, and what would help. It is about the audience alone, so it tells nothing of what was asked."""
         places = await self._places()
@@ -139,7 +168,7 @@ class GuardedSource:
         with contextlib.suppress(SourceError, TimeoutError):
             async with asyncio.timeout_at(soon(self._deadline)):
                 if await self._may_read(channel, needs_bot=False):
-                    return label(string((await self._record(channel)).get("name")), 80)
+                    return label(string((await self.record(channel)).get("name")), 80)
         return ""
 
     async def _is_own_file(self, record: Node, message: Node) -> bool:
@@ -159,13 +188,13 @@ class GuardedSource:
             return all(place.reads_public for place in await self._places())
         try:
             source, places, me = await asyncio.gather(
-                self._record(channel), self._places(), self._source.directory.identity(self._deadline)
+                self.record(channel), self._places(), self._source.directory.identity(self._deadline)
             )
             teams = [*filter(None, [source.get("context_team_id")]), *items(source.get("shared_team_ids"))]
             # A workspace's own token finds no other workspace's channels. An organisation's token does.
             if not (me.team_id in teams if teams else me.team_id and not me.is_org_wide):
                 return False
-            is_public = source.get("is_private") is False and not source.get("is_mpim")
+            is_public = _is_public(source)
             if source.get("is_im") or (needs_bot and is_public and source.get("is_member") is not True):
                 return False
             is_opted_in = self._settings.private_in_dm and self._audience.targets is None
@@ -182,8 +211,11 @@ class GuardedSource:
             channel, self._deadline
         )
 
-    async def _record(self, channel: str) -> Node:
-        """As `conversations.info` gives it. It is asked for once in a read."""
+    async def record(self, channel: str) -> Node:
+        """As `conversations.info` gives it, asked for once in a read. Raises SourceError.
+
+        This alone is not checked, so show nothing of it unless the channel is `readable`.
+        """
         if channel not in self._records:
             answer = await self._record_lookups.run(
                 channel, lambda: self._source.api.call("conversations.info", self._deadline, channel=channel)
@@ -215,7 +247,7 @@ class GuardedSource:
         # A DM has no other members, so asking for them would be a wasted call.
         if not channel.startswith("D"):
             checks.append(membership.has_only_full_members(channel, deadline))
-        here, *are_full = await asyncio.gather(self._record(channel), *checks, return_exceptions=True)
+        here, *are_full = await asyncio.gather(self.record(channel), *checks, return_exceptions=True)
         if not isinstance(here, dict):
             raise SourceError(str(here))
         if here.get("is_im") or channel.startswith("D"):
@@ -234,3 +266,7 @@ class GuardedSource:
         if not (user and set(people) <= {user}):
             return _Place(channel, why_not="this is not the asker's own DM")
         return _Place(channel, user, await self._source.membership.is_full_member(user, self._deadline))
+
+
+def _is_public(channel: Node) -> bool:
+    return channel.get("is_private") is False and not channel.get("is_mpim")

@@ -51,7 +51,7 @@ class Read:
     def __init__(self, resources: Resources, audience: Audience, is_trusted: IsTrusted | None) -> None:
         self.resources, self.audience, self._is_trusted = resources, audience, is_trusted
         self.settings = settings = resources.settings
-        self._source = source = resources.source
+        self.source = source = resources.source
         self._me: Identity | None = None
         self._allowance = ByteAllowance(settings.max_total_bytes)
         self.deadline = asyncio.get_running_loop().time() + settings.timeout
@@ -59,7 +59,7 @@ class Read:
 
     async def history(self, query: Query) -> History:
         history = await self.guarded.messages(query)
-        for failure in {gap.failure for gap in history.gaps} - {""}:
+        for failure in {gap.failure for gap in history.gaps if query.priority in ("turn", "tool")} - {""}:
             log.warning("%s:%s was not read whole: %s", query.ref.channel, query.ref.root_ts, failure)
         return history
 
@@ -103,7 +103,7 @@ class Read:
 
     async def identity(self) -> Identity:
         """Asked for once in a read, also if Slack will not say."""
-        self._me = self._me or await self._source.directory.identity(self._next_deadline())
+        self._me = self._me or await self.source.directory.identity(self._next_deadline())
         return self._me
 
     async def names(self, ids: Iterable[str]) -> dict[str, str]:
@@ -133,7 +133,7 @@ class Read:
             for m in messages
             if roster.may_be_person_behind_app(m) and m["user"] in roster.untrusted
         }
-        profiles = await self._source.directory.profiles(doubtful, self._next_deadline())
+        profiles = await self.source.directory.profiles(doubtful, self._next_deadline())
         return replace(
             roster, people={user for user in doubtful if user not in profiles or profiles[user].is_person}
         )
@@ -169,7 +169,7 @@ class Read:
         """What became of each file, by the ts of its message."""
         allowed, refused = apply_limits(files, already_delivered, self.settings)
         fetcher = FileFetcher(
-            self._source,
+            self.source,
             self.guarded,
             self.settings,
             self.resources.save,

@@ -1,6 +1,6 @@
 """Who wrote a message, and whether they are shown."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -60,6 +60,9 @@ class Roster:
         return Author(
             user or bot, label(name, 80) or "unknown", is_app, is_own, is_person and user in self.untrusted
         )
+
+    def names_of(self, ids: Iterable[str]) -> dict[str, str]:
+        return {slack_id: self.names.get(slack_id, "") for slack_id in ids}
 
     def write_mention(self, sigil: str, slack_id: str, name: str) -> str:
         """The agent has no use for its own id, which is in nearly every question."""

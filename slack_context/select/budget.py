@@ -142,7 +142,7 @@ def _message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
         has_namesake=author.id in draft.namesakes,
         position=update.position,
         is_in_trigger=is_in_trigger,
-        mentions={slack_id: draft.roster.names.get(slack_id, "") for slack_id in post.mentioned},
+        mentions=draft.roster.names_of(post.mentioned),
     )
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ..formats.mentions import as_typed
+from ..formats.mentions import ToldIds, as_typed
 from ..formats.quoting import clean
 from ..payload import Node, is_pinned, parse_ts, string
 from ..render import RENDERERS, RenderContext, render_message
@@ -70,6 +70,9 @@ def render_post(update: Update, roster: Roster, settings: Settings, attached: Co
     context.described = attached
     context.write_mention = as_typed if author.is_own else roster.write_mention
     text = render_message(message, context)
+    if len(context.mentioned) > 1:
+        # Done now, so that repeated ids take no room in the budget.
+        text = ToldIds().text(text, roster.names_of(context.mentioned))
     return Post(
         update, author, "" if update.change == "files" else clean(text), context.mentioned, context.media
     )

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Collection
 
-from ..payload import items, string
+from ..payload import Node, items, nodes, string
 from .api import Api, SlackError, next_cursor
 from .base import SourceError
 from .directory import Directory
@@ -38,6 +38,26 @@ class Membership:
             if not (cursor := next_cursor(page)):
                 return found
         raise SourceError(_TOO_MANY)
+
+    async def channels(self, deadline: float, *, with_private: bool = False, user: str = "") -> list[Node]:
+        """The records of the channels that the bot is in, or of those that `user` is in too."""
+        found: list[Node] = []
+        cursor = None
+        for _ in range(MAX_PAGES):
+            page = await self._api.call(
+                "users.conversations",
+                deadline,
+                types="public_channel,private_channel" if with_private else "public_channel",
+                exclude_archived=True,
+                user=user or None,
+                limit=_PAGE_SIZE - 1,
+                cursor=cursor,
+                team_id=await self._directory.workspace(deadline),
+            )
+            found += nodes(page.get("channels"))
+            if not (cursor := next_cursor(page)):
+                return found
+        raise SourceError("the bot is in too many channels to list them")
 
     async def is_full_member(self, user: str, deadline: float) -> bool:
         """False for a guest, an outsider and a deactivated account. Raises SourceError if unsure."""
