@@ -16,7 +16,7 @@ from .formats.notes import TOOL_NAME, Notes
 from .model import Audience
 from .model.refs import Ref
 from .model.result import Chat, ThreadContext
-from .payload import parse_ts
+from .payload import Node, parse_ts
 from .reads.chat.reading import ChatRead
 from .reads.context import ContextRead
 from .reads.gather import Read, Resources
@@ -26,7 +26,7 @@ from .reads.tool.schema import BadCall, Call
 from .reads.trust import IsTrusted
 from .select.cursor import Cursor
 from .select.cursor_json import from_json
-from .select.question import Question
+from .select.question import Question, refs_in_view
 from .settings import Settings
 from .slack.live import SlackSource
 
@@ -50,6 +50,8 @@ class ReadOptions(TypedDict, total=False):
     """Other messages that this turn answers. Like the trigger's, their words are left to the caller."""
     has_trigger_files: bool | Collection[str]
     """The caller attaches the files that were uploaded with those messages: all, or those with these ids."""
+    in_view: Sequence[Ref] | None
+    """What the asker has open. By default, what the trigger's `app_context` says."""
     audience: Audience | None
     """Needed only if the answer will appear somewhere else than the conversation that is read."""
 
@@ -59,6 +61,8 @@ class ChatOptions(TypedDict, total=False):
     """The question. It comes last, and its author is the asker."""
     is_trusted: IsTrusted | None
     """Given a user id, whether that person speaks unquoted, as the asker does. It may be async, or block."""
+    in_view: Sequence[Ref] | None
+    """What the asker has open. By default, what the trigger's `app_context` says."""
     audience: Audience | None
     """Needed if the answer will appear somewhere else, or to name the asker without a trigger."""
 
@@ -103,9 +107,8 @@ class ThreadReader:
         With None for `thread_ts`, it reads the channel itself, for an agent that answers without threads.
         """
         ref = _checked(channel, thread_ts, options, ReadOptions.__optional_keys__)
-        question = Question(
-            ref, [m for m in (*options.get("also_answering", ()), options.get("trigger")) if m]
-        )
+        answering = [*options.get("also_answering", ()), options.get("trigger")]
+        question = _question(ref, answering, options.get("in_view"))
         audience = options.get("audience") or Audience(channel, question.askers, ref.thread_ts)
         posts = options.get("session_posts")
         async with self._begin(audience, options.get("is_trusted")) as read:
@@ -128,7 +131,7 @@ class ThreadReader:
         With no `thread_ts`, it reads a flat DM, or a channel's recent messages.
         """
         ref = _checked(channel, thread_ts, options, ChatOptions.__optional_keys__)
-        question = Question(ref, list(filter(None, [options.get("trigger")])))
+        question = _question(ref, [options.get("trigger")], options.get("in_view"))
         audience = options.get("audience") or Audience(channel, question.askers, ref.thread_ts)
         frame, is_trusted = self._frame(audience, names_tool=self._offers_tool), options.get("is_trusted")
         async with self._begin(audience, is_trusted) as read:
@@ -198,6 +201,11 @@ def _checked(channel: str, thread_ts: str | None, options: Mapping[str, Any], kn
     if thread_ts is None and trigger.get("thread_ts") not in (None, "", trigger.get("ts")):
         raise ValueError("the trigger is a reply in a thread, so pass its thread_ts")
     return Ref(channel, thread_ts or "")
+
+
+def _question(ref: Ref, messages: Iterable[Node | None], in_view: Sequence[Ref] | None) -> Question:
+    question = Question(ref, list(filter(None, messages)))
+    return question.viewing(refs_in_view(question.last.get("app_context")) if in_view is None else in_view)
 
 
 def _cursor(stored: object, thread: str) -> Cursor:

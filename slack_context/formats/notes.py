@@ -1,13 +1,17 @@
 """The lines that say what is missing, each with the arguments that fetch it."""
 
+import json
+import re
 from dataclasses import dataclass
 
-from ..model import END_OF_TIME, Gap, LeftOut, Passage, Reason, ThreadMessage
+from ..model import END_OF_TIME, Gap, LeftOut, Passage, Reason, Span, ThreadMessage
 from ..model.refs import Ref
 from ..payload import format_ts
+from .quoting import clean
 
 TOOL_NAME = "slack_read"
 
+_NEEDS_QUOTES = re.compile(r"[^\w./@#-]")
 _COUNTED = {
     "own": "{} of your own replies left out",
     "app": "{} of other apps' messages left out by a setting",
@@ -27,9 +31,7 @@ class Notes:
     """The words of the search that a gap in its results would continue."""
 
     def left_out(self, reason: Reason, count: int, words: str, **fetch: str) -> LeftOut:
-        arguments = " ".join(
-            f'{name}="{value}"' if " " in value else f"{name}={value}" for name, value in fetch.items()
-        )
+        arguments = " ".join(f"{name}={_written(value)}" for name, value in fetch.items())
         way = f"; {TOOL_NAME} {arguments}" if self.names_tool else f"; {arguments}"
         return LeftOut(reason, count, f"[{words}{way if fetch else ''}]", fetch)
 
@@ -64,6 +66,11 @@ class Notes:
         )
 
 
+def _written(value: str) -> str:
+    """An argument as the model should pass it back."""
+    return clean(json.dumps(value, ensure_ascii=False)) if _NEEDS_QUOTES.search(value) else value
+
+
 def _words(gap: Gap, passage: Passage) -> str:
     noun = "replies" if passage.ref.thread_ts else "messages"
     which = "newer" if gap.side == "newest" else "older"
@@ -75,5 +82,7 @@ def _words(gap: Gap, passage: Passage) -> str:
     if not (gap.count or passage.messages) and gap.failure:
         subject = {"link": "The link", "channel": "The channel"}.get(passage.kind, "The thread")
         return f"{subject} could not be read: {gap.failure}"
+    if not (gap.count or passage.messages) and gap.span == Span():
+        return "Its messages were not read"
     why = f"could not be read: {gap.failure}" if gap.failure else "not read"
     return f"{f'{gap.count:,}' if gap.count else 'Some'} {which} {noun} {why}"

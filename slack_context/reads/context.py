@@ -19,7 +19,7 @@ from ..select.draft import Draft, Drafts
 from ..select.namesakes import with_people
 from ..select.nearby import is_housekeeping
 from ..select.posts import render_post
-from ..select.question import Question
+from ..select.question import Question, addresses
 from ..select.selection import OwnPosts, Selection, gap_of, select
 from ..select.view import View
 from ..slack.base import History
@@ -48,22 +48,37 @@ class ContextRead:
     is_from_session: Callable[[Node], bool] | None = None
 
     async def context(self) -> ThreadContext:
-        read, question = self.read, self.question
-        links = question.links[: read.settings.max_links]
+        read, question = self.read, self._without_old_view(self.question)
+        links = question.to_follow(read.settings.max_links)
         main = asyncio.ensure_future(self._main_view())
-        view, me, asker_names, linked = await asyncio.gather(
+        view, me, asker_names, zones, linked = await asyncio.gather(
             main,
             read.identity(),
             read.names(question.askers),
-            asyncio.gather(*(self._linked_view(link, main) for link in links if not link.file)),
+            read.time_zones(asker for asker in question.askers if asker not in self.cursor.zones_told),
+            asyncio.gather(*(self._linked_view(link, question, main) for link in links if not link.file)),
         )
+        if not self.question.in_view:
+            question = self._without_old_view(question.with_pane(view.history, me))
+            linked += [
+                await self._linked_view(ref, question, main) for ref in question.in_view if not ref.file
+            ]
         news = await asyncio.to_thread(self._news, view, me)
         messages = [update.message for update in news.updates]
         roster = await read.roster(messages + [m for link in linked for m in link.history.with_root])
         selection, drafts = await asyncio.to_thread(self._drafts, news, linked, roster)
         delivered = {*news.cursor.files, *self._callers_files()}
         drafts = await read.complete(drafts, wanted_files(drafts, links), delivered)
-        return await asyncio.to_thread(self._result, news, selection, drafts, asker_names)
+        # What could not be read for a passing reason is tried again in the next turn.
+        is_missed = any(draft.failure and draft.gaps[0].reason != "refused" for draft in drafts.others)
+        in_view = addresses(question.in_view) if question.in_view and not is_missed else self.cursor.in_view
+        news = news._replace(
+            cursor=replace(news.cursor, in_view=in_view, zones_told=(*self.cursor.zones_told, *zones))
+        )
+        return await asyncio.to_thread(self._result, news, selection, drafts, asker_names, zones)
+
+    def _without_old_view(self, question: Question) -> Question:
+        return question.viewing([]) if addresses(question.in_view) == self.cursor.in_view else question
 
     async def _main_view(self) -> View:
         read, question, cursor = self.read, self.question, self.cursor
@@ -83,11 +98,12 @@ class ContextRead:
         ref, until = self.question.ref, self.question.until
         return History(ref, self.question.by_ts.get(ref.thread_ts), covered=(Span(until, until),))
 
-    async def _linked_view(self, link: Ref, main: "asyncio.Future[View]") -> View:
-        here = self.question.ref
-        if here.thread_ts and link.channel == here.channel and link.ts in self.cursor.shown:
+    async def _linked_view(self, link: Ref, question: Question, main: "asyncio.Future[View]") -> View:
+        here = question.ref
+        is_known = here.thread_ts and link.channel == here.channel and link.ts in self.cursor.shown
+        if is_known and link not in question.in_view:
             return View("link", History(link), link.ts)
-        return await self.read.link(link, self.question, yields_to=main)
+        return await self.read.link(link, question, yields_to=main)
 
     def _news(self, view: View, me: Identity) -> _News:
         history, question = view.history, self.question
@@ -149,7 +165,12 @@ class ContextRead:
         return [string(file.get("id")) for file in files] if self.has_trigger_files else []
 
     def _result(
-        self, news: _News, selection: Selection, drafts: Drafts, asker_names: dict[str, str]
+        self,
+        news: _News,
+        selection: Selection,
+        drafts: Drafts,
+        asker_names: dict[str, str],
+        zones: dict[str, str],
     ) -> ThreadContext:
         cursor, until = news.cursor, self.question.until
         frame = replace(
@@ -160,7 +181,9 @@ class ContextRead:
             asked_at=until if until < END_OF_TIME else 0,
         )
         known_people = with_people(cursor.namesakes, asker_names.items())
-        finished = finish(drafts, frame, self.read.settings.max_chars, known_people=known_people)
+        finished = finish(
+            drafts, frame, self.read.settings.max_chars, last_lines=zones.values(), known_people=known_people
+        )
         # These go to the caller alone. The model would get the same note in every turn.
         unsaid = news.unchecked + [
             gap for gap in news.view.history.gaps if gap.failure and not self._is_news(gap)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..access import GuardedSource
@@ -13,9 +13,11 @@ from ..files.documents import Converter
 from ..files.fetching import FileFetcher
 from ..files.saving import Save
 from ..files.wanted import FileOutcome, WantedFile, apply_limits
-from ..model import END_OF_TIME, Audience, Span
+from ..formats.mentions import with_id
+from ..model import END_OF_TIME, Audience, Gap, Span
 from ..model.refs import Ref
 from ..payload import Node, items, nodes, parse_ts, string
+from ..recent import Recent
 from ..select.authors import Roster, merged
 from ..select.draft import Draft, Drafts
 from ..select.nearby import keep_nearby, nearby_query
@@ -32,6 +34,7 @@ from .trust import IsTrusted, untrusted_among
 log = logging.getLogger("slack_context")
 
 _RECENT_IN_CHANNEL = 30
+_QUESTIONS_KEPT = 5_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Resources:
     cache: FileCache
     save: Save | None
     converter: Converter | None
+    in_view: Recent[Ref, Sequence[Ref]] = field(default_factory=lambda: Recent(_QUESTIONS_KEPT), kw_only=True)
+    """What was open at each recent question of a chat. Slack says so only in the question's event."""
 
 
 class Read:
@@ -73,11 +78,29 @@ class Read:
         self, link: Ref, question: Question, *, yields_to: "asyncio.Future[Any] | None" = None
     ) -> View:
         """What a link in the question points to. An app with one call a minute waits for `yields_to`."""
+        is_in_view = link in question.in_view
+        if is_in_view and not link.root_ts:
+            return await self._channel_in_view(link)
         history = await self.history_around(Query(link, yields_to=yields_to), question.until)
         if history.ref == question.ref:
             # The rest of this conversation is shown already, or counted.
             history = History(history.ref, messages=tuple(m for m in history.with_root if m["ts"] == link.ts))
-        return View("link", history, link.ts or link.thread_ts)
+        title = f"[The asker has this open: {link.channel}/{link.ts or link.thread_ts}]" if is_in_view else ""
+        return View("link", history, link.ts or link.thread_ts, title)
+
+    async def _channel_in_view(self, ref: Ref) -> View:
+        """It is only named, since people have some channel open whatever they ask."""
+        names, readable = await asyncio.gather(
+            self.names([ref.channel]), self.guarded.readable([ref.channel])
+        )
+        gap = Gap("unread", 0) if readable else Gap("refused", 0, failure=await self.guarded.refusal())
+        name = with_id("#", ref.channel, names.get(ref.channel, ref.channel))
+        return View("link", History(ref, gaps=(gap,)), title=f"[The asker has this channel open: {name}]")
+
+    async def time_zones(self, askers: Iterable[str]) -> dict[str, str]:
+        """A line for each asker whose zone is known, since the frame's times are in UTC."""
+        profiles = await self.guarded.profiles(askers, self._next_deadline())
+        return {user: f"[{p.name}'s time zone: {p.time_zone}]" for user, p in profiles.items() if p.time_zone}
 
     async def history_around(self, query: Query, until: int = END_OF_TIME) -> History:
         """A message's thread, with that message in it however long the thread is. Or a channel's latest."""

@@ -41,7 +41,11 @@ def fit_together(drafts: Drafts, room: int, size: Callable[[Passage], int]) -> P
     left -= size(of_main) if of_main else 0
     shown, of_others = of_main.shown_ts if of_main else set(), []
     for number, other in enumerate(others):
-        of_others.append(passage := fit(other.without(shown), left // (len(others) - number), size))
+        of_others.append(
+            passage := fit(
+                other if other.passage.title else other.without(shown), left // (len(others) - number), size
+            )
+        )
         left, shown = left - size(passage), shown | passage.shown_ts
     return Parts(of_main, of_others, of_question)
 

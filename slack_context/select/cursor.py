@@ -84,6 +84,10 @@ class Cursor:
     namesakes: Namesakes = field(default_factory=dict)
     last_stated_time: int = 0
     """The last time that a frame gave, from which the next may leave out the date."""
+    in_view: tuple[str, ...] = ()
+    """The addresses of what the asker last had open."""
+    zones_told: tuple[str, ...] = ()
+    """The askers whose time zone a frame has given."""
     has_seen_quoting_notice: bool = False
     """True once a frame has said in full how to treat quotation."""
 
@@ -308,6 +312,7 @@ class Cursor:
             shown=shown,
             counted=frozenset(ts for ts in self.counted if parse_ts(ts) > cursor.counted_until),
             files=self.files[-MAX_TRACKED:],
+            zones_told=self.zones_told[-MAX_TRACKED:],
             files_to_retry=self.files_to_retry.intersection(shown),
             namesakes=dict(list(self.namesakes.items())[-MAX_TRACKED:]),
         )

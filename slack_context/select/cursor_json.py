@@ -36,6 +36,8 @@ def to_json(cursor: Cursor) -> dict[str, Any]:
         "counted": sorted(cursor.counted),
         "files": list(cursor.files),
         "files_to_retry": sorted(cursor.files_to_retry),
+        "in_view": list(cursor.in_view),
+        "zones_told": list(cursor.zones_told),
         "namesakes": {name: list(ids) for name, ids in cursor.namesakes.items()},
     }
 
@@ -69,6 +71,9 @@ def from_json(value: Any, thread: str) -> Cursor | None:
             files=_strings(stored["files"]),
             files_to_retry=frozenset(_strings(stored["files_to_retry"])),
             namesakes={name: _strings(ids) for name, ids in stored["namesakes"].items()},
+            # Version 0.2.0 wrote format 2 without these two.
+            in_view=_strings(stored.get("in_view", [])),
+            zones_told=_strings(stored.get("zones_told", [])),
             last_stated_time=last_stated_time,
             has_seen_quoting_notice=bool(stored["knows_the_rule"]),
         )

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ..formats.quoting import label
 from ..payload import Node, items, mapping, profile_name, string
+from ..render.markdown import join
 
 Standing = Literal["full", "guest", "deactivated", "unknown"]
 """Someone of another workspace counts as a guest."""
@@ -69,6 +70,14 @@ class Profile(NamedTuple):
             teams=tuple(filter(None, map(string, teams))),
             standing_in_teams=_standing(record),
         )
+
+    @property
+    def time_zone(self) -> str:
+        """Such as "Asia/Tokyo, UTC+09:00"."""
+        if self.utc_offset is None:
+            return self.zone
+        hours, minutes = divmod(abs(self.utc_offset) // 60, 60)
+        return join(", ", self.zone, f"UTC{'-' if self.utc_offset < 0 else '+'}{hours:02}:{minutes:02}")
 
     def standing(self, team_id: str) -> Standing:
         is_outsider = self.teams and team_id not in self.teams and self.standing_in_teams != "deactivated"

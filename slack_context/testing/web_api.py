@@ -136,8 +136,6 @@ class WebApi:
             "team_id": team.id,
             "name": name.lower().replace(" ", "."),
             "real_name": real_name,
-            "tz": "UTC",
-            "tz_offset": 0,
             "is_bot": user == team.bot_user,
             "is_restricted": False,
             **record,

@@ -266,3 +266,27 @@ async def test_only_the_askers_links_are_followed(talk, local):
     session = talk(said("hi"), ours(f"<{link}>"), linking(link, user=TOMAS))
     assert "the secret" not in str(texts(await session.ask("well?", is_trusted=lambda user: True)))
     assert "the secret" in str(texts(await session.ask(linking(link))))
+
+
+async def test_an_earlier_answer_is_only_its_words(talk):
+    def plain(text):
+        return {"type": "plain_text", "text": text}
+
+    again = {"type": "button", "text": plain("Regenerate")}
+    furniture = [
+        {"type": "plan", "title": "Thinking", "tasks": [{"title": "Searching", "status": "complete"}]},
+        {"type": "task_card", "title": "Reading", "status": "complete"},
+        {"type": "context", "elements": [plain("AI can be wrong")]},
+        {"type": "actions", "elements": [again]},
+    ]
+    words = {"type": "section", "text": plain("Sencha"), "accessory": again}
+    session = talk(
+        said("a tea?"),
+        ours("Thinking Sencha AI can be wrong") | {"blocks": [*furniture, words]},
+        said("another?"),
+        ours("Assam") | {"blocks": furniture},
+        said("a third?"),
+        ours("") | {"blocks": furniture},
+    )
+    answers = [text for role, text in texts(await session.ask("thanks")) if role == "assistant"]
+    assert answers == ["Sencha", "Assam", "[Posted without words.]"]

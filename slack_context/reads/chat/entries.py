@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from ...model import Gap, Hidden
-from ...model.refs import Ref
-from ...payload import Node, nodes, own_words, parse_ts, without_own_words
+from ...payload import Node, mapping, nodes, own_words, parse_ts, without_own_words
+from ...render import extract_text
 from ...select.authors import Roster, hidden_as
 from ...select.cursor import Update
 from ...select.posts import Post, fold, render_post
-from ...select.question import Question
 from ...select.selection import gap_of
 from ...settings import Settings
 
 Voice = Literal["assistant", "asker", "trusted", "quoted"]
 
 _MAX_PINNED = 3
+_FURNITURE = ("plan", "task_card", "context", "context_actions", "actions", "input")
 # An attachment with any of these holds words from elsewhere.
 _BORROWED_KEYS = frozenset(
     "app_unfurl_url from_url is_app_unfurl is_msg_unfurl is_share message_blocks original_url service_name "
@@ -58,11 +58,6 @@ class Entry:
             self.words or self.post.text or (self.voice == "assistant" and self.post.message.get("blocks"))
         )
 
-    @property
-    def links(self) -> list[Ref]:
-        """The Slack links that may be followed, which are only the asker's."""
-        return Question(Ref(), [self.post.message]).links if self.voice == "asker" else []
-
     def completed(self, roster: Roster, settings: Settings, attached: Container[str]) -> Self:
         """Rendered again, now that names and files are known."""
         if not (self.post.mentioned or self.post.media):
@@ -80,12 +75,31 @@ def _split(message: Node, voice: Voice) -> tuple[Node, Node]:
     """The message as two: what its author wrote, and the rest."""
     words, rest = own_words(message), without_own_words(message)
     if voice == "assistant":
-        # This kind of block holds the feedback buttons.
-        words["blocks"] = [b for b in nodes(message.get("blocks")) if b.get("type") != "context_actions"]
+        words |= _without_furniture(message)
         attachments = nodes(message.get("attachments"))
-        words["attachments"] = [a for a in attachments if _BORROWED_KEYS.isdisjoint(a)]
+        words["attachments"] = [a | {"actions": None} for a in attachments if _BORROWED_KEYS.isdisjoint(a)]
         rest["attachments"] = [a for a in attachments if not _BORROWED_KEYS.isdisjoint(a)]
     return words, rest
+
+
+def _without_furniture(message: Node) -> Node:
+    """An answer's blocks, less its progress, disclaimers and buttons, which a model would imitate."""
+    blocks = nodes(message.get("blocks"))
+    kept = [
+        {key: value for key, value in block.items() if key != "accessory" or _is_picture(value)}
+        for block in blocks
+        if block.get("type") not in _FURNITURE
+    ]
+    # Slack copies every block's words into `text`, so that is of use only if no block is left.
+    return (
+        {"blocks": kept, "text": ""}
+        if kept != blocks and extract_text({"blocks": kept})
+        else {"blocks": kept}
+    )
+
+
+def _is_picture(element: object) -> bool:
+    return mapping(element).get("type") == "image"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Fetches what comes with a conversation's messages: links, the messages above its root, names and files."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...files.order import lead_first, listed_last, only_listed, wanted_files
@@ -33,8 +33,10 @@ class Ready:
 
     entry: Entry
     roster: Roster
+    asked: Question
+    """The entry as a question. Without messages, unless the asker wrote it: only their links are followed."""
     links: Sequence[Ref] = ()
-    """Those that are followed."""
+    """Those that are followed, and what was in view."""
     drafts: Sequence[Draft] = ()
     """Nearby messages and links."""
     files: Outcomes = field(default_factory=dict)
@@ -45,13 +47,9 @@ async def with_extras(
 ) -> dict[str, Ready]:
     """Each entry by its ts. An earlier question keeps its links, as its answer drew on them."""
     settings = read.settings
-    start = first_kept(
-        [len(e.links[: settings.max_links]) for e in entries], _TURNS_OF_LINKS * settings.max_links
-    )
-    unfetched = [
-        Ready(entry, roster, entry.links[: settings.max_links] if number >= start else ())
-        for number, entry in enumerate(entries)
-    ]
+    unfetched = list(_as_questions(read, question, entries, roster))
+    start = first_kept([len(item.links) for item in unfetched], _TURNS_OF_LINKS * settings.max_links)
+    unfetched[:start] = [replace(item, links=()) for item in unfetched[:start]]
     items = await asyncio.gather(*(_with_drafts(read, question, item) for item in unfetched))
     drafts = [draft for item in items for draft in item.drafts]
     named, named_elsewhere, files = await asyncio.gather(
@@ -66,23 +64,35 @@ async def with_extras(
     def completed(item: Ready) -> Ready:
         outcomes = files.get(item.entry.post.ts, {})
         entry = item.entry.completed(named, settings, attached_ids(outcomes.get(item.entry.post.ts, ())))
-        return Ready(
-            entry, named, item.links, [d.completed(named_elsewhere, outcomes) for d in item.drafts], outcomes
-        )
+        beside = [draft.completed(named_elsewhere, outcomes) for draft in item.drafts]
+        return replace(item, entry=entry, roster=named, drafts=beside, files=outcomes)
 
     return await asyncio.to_thread(lambda: {item.entry.post.ts: completed(item) for item in items})
 
 
+def _as_questions(
+    read: Read, question: Question, entries: Sequence[Entry], roster: Roster
+) -> Iterator[Ready]:
+    """What the asker has open is told with the first question that had it, and again when it changes."""
+    remembered, told = read.resources.in_view, None
+    if question.in_view:
+        remembered[Ref(question.ref.channel, ts=question.ts)] = question.in_view
+    for entry in entries:
+        asked = Question(question.ref, [])
+        if entry.voice == "asker":
+            in_view = remembered.get(Ref(question.ref.channel, ts=entry.post.ts))
+            # An edit must not move the time up to which its links are shown.
+            message = entry.post.message | {"edited": None}
+            asked = Question(question.ref, [message], in_view if in_view and in_view != told else ())
+            told = in_view or told
+        yield Ready(entry, roster, asked, asked.to_follow(read.settings.max_links))
+
+
 async def _with_drafts(read: Read, question: Question, item: Ready) -> Ready:
     """What else the asker had in view. It stays as it was then, for the prompt cache."""
-    asked = Question(question.ref, [item.entry.post.message | {"edited": None}])
+    asked = item.asked
     views = [_linked(read, link, asked) for link in item.links if not link.file]
-    if (
-        item.entry.voice == "asker"
-        and asked.is_root
-        and read.settings.nearby_messages
-        and not question.is_in_dm
-    ):
+    if asked.is_root and read.settings.nearby_messages and not question.is_in_dm:
         views.insert(0, _nearby(read, asked))
     if not views:
         return item

@@ -31,6 +31,7 @@ class Layout:
     question: Question
     settings: Settings
     asker_names: Mapping[str, str]
+    zones: Sequence[str]
     ready: Mapping[str, Ready]
     """Each entry of the outline, by its ts."""
 
@@ -81,7 +82,7 @@ class Layout:
         return quoted_size(self.ready[item.post.ts].entry.words) > shares.CHAT_WORDS.of(budget)
 
     def _written(self, shown: Sequence[Shown | Gap | Answered]) -> Writer:
-        return Writer(self.frame, self.question.ref, self.asker_names).write(shown)
+        return Writer(self.frame, self.question.ref, self.asker_names, self.zones).write(shown)
 
     def _shown(self, item: Entry | Gap, budget: int, *, is_whole: bool = False) -> Shown | Gap:
         return (
@@ -115,7 +116,7 @@ class Layout:
             fit(draft, shares.CHAT_BESIDE.of(budget) // len(item.drafts), size) for draft in item.drafts
         ]
         message = replace(message, cut=message.cut + cut)
-        return Shown(entry.voice, words, message, beside, len(entry.links) - len(item.links))
+        return Shown(entry.voice, words, message, beside, len(set(item.asked.links) - set(item.links)))
 
 
 def _has_voice(items: Sequence[Shown | Gap], voice: Voice) -> bool:

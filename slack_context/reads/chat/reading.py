@@ -28,12 +28,18 @@ class ChatRead:
 
     async def chat(self) -> Chat:
         read, askers = self.read, [*self.read.audience.askers, *self.question.askers]
-        history, _, asker_names = await asyncio.gather(self._history(), read.identity(), read.names(askers))
-        question = replace(_with_ts(self.question, history), ref=history.ref)
+        history, me, asker_names, zones = await asyncio.gather(
+            self._history(), read.identity(), read.names(askers), read.time_zones(askers)
+        )
+        question = replace(self.question, ref=history.ref).with_pane(history, me)
+        if question.in_view and askers and not question.messages:
+            # A shortcut has no words, and asks about the message that it was used on.
+            question = replace(question, messages=[{"user": askers[0]}])
+        question = _with_ts(question, history)
         speakers = await self._speakers(history, question, set(askers))
         outline = await asyncio.to_thread(Outline.of, history, question, speakers, read.settings)
         ready = await with_extras(read, question, outline.entries, speakers.roster)
-        layout = Layout(self.frame, question, read.settings, asker_names, ready)
+        layout = Layout(self.frame, question, read.settings, asker_names, list(zones.values()), ready)
         return replace(await asyncio.to_thread(layout.chat, outline), failure=failure_of(history))
 
     async def _history(self) -> History:

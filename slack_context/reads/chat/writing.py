@@ -41,7 +41,7 @@ class Answered:
 class Writer:
     """Writes one chat, from its start. It never looks ahead, so each turn's text is the same next time."""
 
-    def __init__(self, frame: Frame, ref: Ref, asker_names: Mapping[str, str]) -> None:
+    def __init__(self, frame: Frame, ref: Ref, asker_names: Mapping[str, str], zones: Sequence[str]) -> None:
         self.size = 0
         """The characters written."""
         self.sizes: list[float] = []
@@ -49,6 +49,7 @@ class Writer:
         self._frame, self._ref = frame, ref
         self._namesakes = with_people({}, asker_names.items())
         self._has_other_speakers = False
+        self._untold_zones = "\n".join(zones)
         self._labels: set[str] = set()
         self._told_ids = ToldIds()
         self._run: list[tuple[int, ThreadMessage | Gap]] = []
@@ -103,6 +104,9 @@ class Writer:
             attached.append(Gap("links", shown.unfollowed_links))
         if attached:
             beside.append(Passage("trigger" if shown.words else "thread", self._ref, tuple(attached)))
+        if shown.voice == "asker" and self._untold_zones:
+            self.sizes[place] += self._add("user", self._frame.escape(self._untold_zones))
+            self._untold_zones = ""
         self.sizes[place] += self._add_frame(beside)
         self._has_other_speakers |= shown.voice == "trusted"
         if shown.words:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from ...formats.excerpts import fitting_length, joined, lines_matching, lower_in_place, quoted_size
 from ...formats.notes import Notes
-from ...formats.quoting import label
 from ...model import LeftOut
 from ...select import shares
 from ...settings import Settings
@@ -24,7 +23,7 @@ def part_of(
     part, end = _matches(text, search, start, room) if search else _stretch(text, start, room)
     if end == len(text):
         return part, []
-    fetch = {"target": target, "after": str(end)} | ({"search": label(search, 200)} if search else {})
+    fetch = {"target": target, "after": str(end)} | ({"search": search} if search else {})
     return part, [notes.left_out("cut", len(text) - end, f"{len(text) - end:,} more characters", **fetch)]
 
 
