@@ -4,6 +4,8 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
 from slack_sdk.web.async_client import AsyncWebClient
@@ -24,6 +26,7 @@ from .reads.tool.allowance import Allowances
 from .reads.tool.answer import answer
 from .reads.tool.schema import BadCall, Call
 from .reads.trust import IsTrusted
+from .search.indexes import Indexes
 from .select.cursor import Cursor
 from .select.cursor_json import from_json
 from .select.question import Question, refs_in_view
@@ -73,6 +76,7 @@ class ThreadReader:
     `save` stores a downloaded file, and returns the path to tell the agent. `escape` is applied to all text,
     to make inert whatever the host would expand in a prompt. `offers_tool` says that the model has
     `slack_read`, so that notes name it. `team_id` is needed only with an organisation-wide token.
+    `index_folder` keeps the words of searched public channels on disk, so that they outlive the reader.
     """
 
     def __init__(
@@ -85,6 +89,7 @@ class ThreadReader:
         offers_tool: bool = False,
         team_id: str = "",
         converter: Converter | None = None,
+        index_folder: str | PathLike[str] | None = None,
     ) -> None:
         if not isinstance(client, AsyncWebClient):
             raise TypeError(
@@ -94,8 +99,11 @@ class ThreadReader:
         self._source = SlackSource(client, team_id or client.default_params.get("team_id", ""))
         self._settings = settings = settings or Settings()
         self._escape, self._offers_tool = escape or str, offers_tool
+        self._indexes = Indexes(
+            self._source, settings, Path(index_folder).absolute() if index_folder else None
+        )
         self._resources = Resources(
-            self._source, settings, FileCache(settings.max_total_bytes), save, converter
+            self._source, settings, FileCache(settings.max_total_bytes), save, converter, self._indexes
         )
         self._allowances = Allowances(self._settings.max_tool_calls)
 
@@ -174,6 +182,10 @@ class ThreadReader:
         async with self._begin(audience) as read:
             return set(await read.guarded.readable(channels, needs_bot=False))
 
+    def note_event(self, event: Mapping[str, Any]) -> None:
+        """Pass on an event from Slack, so that searches know of edits and new replies. It makes no call."""
+        self._indexes.note_event(event)
+
     @contextlib.asynccontextmanager
     async def _begin(self, audience: Audience, is_trusted: IsTrusted | None = None) -> AsyncIterator[Read]:
         async with self._source.in_use():
@@ -183,6 +195,7 @@ class ThreadReader:
         return Frame(Notes(Ref(audience.channel, audience.thread_ts), names_tool), self._escape)
 
     async def close(self) -> None:
+        await self._indexes.close()
         await self._source.aclose()
 
     async def __aenter__(self) -> Self:

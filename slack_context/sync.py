@@ -1,6 +1,7 @@
 """The same reader, blocking. It takes a `WebClient`, and may be used from many threads at once."""
 
 from collections.abc import Callable, Coroutine, Iterable, Mapping
+from os import PathLike
 from typing import Any, Self, TypeVar, Unpack
 
 from slack_sdk import WebClient
@@ -44,6 +45,7 @@ class ThreadReader:
         escape: Callable[[str], str] | None = None,
         offers_tool: bool = False,
         team_id: str = "",
+        index_folder: str | PathLike[str] | None = None,
     ) -> None:
         if not isinstance(client, WebClient | InMemoryClient):
             raise TypeError(
@@ -52,7 +54,13 @@ class ThreadReader:
             )
         self._client, self._twin = client, async_twin(client)
         self._reader = reader.ThreadReader(
-            self._twin, settings=settings, save=save, escape=escape, offers_tool=offers_tool, team_id=team_id
+            self._twin,
+            settings=settings,
+            save=save,
+            escape=escape,
+            offers_tool=offers_tool,
+            team_id=team_id,
+            index_folder=index_folder,
         )
 
     def read(self, channel: str, thread_ts: str | None, **options: Unpack[ReadOptions]) -> ThreadContext:
@@ -80,6 +88,10 @@ class ThreadReader:
     def readable(self, channels: Iterable[str], audience: Audience) -> set[str]:
         """Those of an earlier result's `read_from` whose content this audience may be shown now."""
         return self._wait_for(self._reader.readable(list(channels), audience))
+
+    def note_event(self, event: Mapping[str, Any]) -> None:
+        """Pass on an event from Slack, so that searches know of edits and new replies. It makes no call."""
+        self._reader.note_event(event)
 
     def close(self) -> None:
         self._wait_for(self._reader.close())

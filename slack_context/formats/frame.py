@@ -130,6 +130,7 @@ class Frame:
             _repeats(message, clock) if message.repeats else "",
             clock.write(time, exact=message.is_app) if has_time else "",
             f"edited {clock.write(edited, exact=True)}" if edited else "",
+            f"ts {message.ts}" if message.is_match and not message.is_root else "",
             "pinned" if is_pinned(message.raw) else "",
             "the linked message" if is_linked and len(passage.items) > 1 else "",
             "previewed in the new message" if message.is_in_trigger else "",

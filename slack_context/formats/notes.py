@@ -74,6 +74,8 @@ def _written(value: str) -> str:
 def _words(gap: Gap, passage: Passage) -> str:
     noun = "replies" if passage.ref.thread_ts else "messages"
     which = "newer" if gap.side == "newest" else "older"
+    if passage.kind == "hit" and gap.span == Span():
+        which = "other"
     if gap.reason == "budget":
         what = "edits, deletions or reactions" if gap.is_of_changes else f"{which} {noun}"
         return f"{gap.count:,} {what} left out"

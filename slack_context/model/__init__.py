@@ -113,6 +113,8 @@ class ThreadMessage:
     """True if Slack's preview in the new message already has its text, so `text` is empty."""
     mentions: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The name of each person, group and channel that it mentions, by id. Empty if it is not known."""
+    is_match: bool = False
+    """True if a search found it. The other messages of a search's result are there as its context."""
 
 
 @dataclass(frozen=True)

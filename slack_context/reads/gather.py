@@ -18,6 +18,7 @@ from ..model import END_OF_TIME, Audience, Gap, Span
 from ..model.refs import Ref
 from ..payload import Node, items, nodes, parse_ts, string
 from ..recent import Recent
+from ..search.indexes import Indexes
 from ..select.authors import Roster, merged
 from ..select.draft import Draft, Drafts
 from ..select.nearby import keep_nearby, nearby_query
@@ -46,6 +47,7 @@ class Resources:
     cache: FileCache
     save: Save | None
     converter: Converter | None
+    indexes: Indexes
     in_view: Recent[Ref, Sequence[Ref]] = field(default_factory=lambda: Recent(_QUESTIONS_KEPT), kw_only=True)
     """What was open at each recent question of a chat. Slack says so only in the question's event."""
 

@@ -78,7 +78,7 @@ def fit(draft: Draft, room: int, size: Callable[[Passage], int]) -> Passage:
 
 def whole(draft: Draft) -> Passage:
     """Every post, uncut."""
-    messages = [_message(draft, post, sys.maxsize) for post in draft.posts]
+    messages = [shown_message(draft, post, sys.maxsize) for post in draft.posts]
     passage = draft.passage
     return Passage(passage.kind, passage.ref, (*messages, *draft.gaps), passage.linked_ts, passage.title)
 
@@ -95,7 +95,10 @@ def _lay_out(draft: Draft, count: int, limit: int) -> Passage:
         run = list(group)
         if is_chosen:
             placed += [
-                (0 if post.ts == draft.passage.ref.thread_ts else post.time, _message(draft, post, limit))
+                (
+                    0 if post.ts == draft.passage.ref.thread_ts else post.time,
+                    shown_message(draft, post, limit),
+                )
                 for post in run
             ]
         else:
@@ -113,7 +116,7 @@ def _budget_gap(posts: Sequence[Post], side: Side) -> Gap:
     return Gap("budget", count, Span(posts[0].time, posts[-1].time), side=side)
 
 
-def _message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
+def shown_message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
     """The post as it is shown, with its text cut to `limit`."""
     ts, author, update, ref = post.ts, post.author, post.update, draft.passage.ref
     limit = shares.LEAD.of(limit) if ts in draft.leads else limit

@@ -185,6 +185,8 @@ class Pager:
                 oldest=format_ts(oldest) if oldest else None,
                 latest=format_ts(latest) if has_latest else None,
                 inclusive=True,
+                # In an app's DM, a reply's metadata says what the person has open.
+                include_all_metadata=self._query.ref.channel.startswith("D") or None,
                 limit=self._limit,
                 cursor=request.cursor or None,
             )

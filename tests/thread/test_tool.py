@@ -29,6 +29,10 @@ def replies(size):
     return [{"user": TOMAS, "text": f"reply {n}.", "ts": f"{NINE + n * 60}.000100"} for n in range(size)]
 
 
+def matches(context):
+    return [message.text for message in context.messages if message.is_match]
+
+
 def numbers(context):
     return [int(number) for number in re.findall(r"> reply (\d+)\.", context.text)]
 
@@ -81,20 +85,21 @@ async def test_a_channel_scrolls_both_ways(follow):
 
 
 @DIRECTIONS
-async def test_search_reads_the_rendered_text_and_says_how_far_back(follow, newest_first):
+async def test_search_reads_the_rendered_text_and_goes_on_from_its_notes(follow, newest_first):
     session = follow(
         alarm(ts=f"{NINE - 60}.000000"), *replies(3000), {"user": ASKER, "text": f"<@{OUTSIDER}> Straße"}
     )
     session.slack.paging = Paging(newest_first)
     call = caller(session.reader, session.thread)
     context = await call(search="httpcode_target ALARM")
-    assert [message.is_root for message in context.messages] == [True]
-    assert "[Searched 3,002 messages, back to 2026-03-12 08:59 UTC: 1 found.]" in context.text
-    assert texts(await call(search="STRASSE olga mira")) == [f"@Olga ({OUTSIDER}) Straße"]
-    assert ": 0 found.]" in (await call(search="nowhere")).text
+    assert [message.is_root for message in context.messages if message.is_match] == [True]
+    assert "[Searched 3,002 messages, replies included.]" in context.text
+    assert matches(await call(search="STRASSE olga mira")) == [f"@Olga ({OUTSIDER}) Straße"]
+    assert "None of those matches" in (await call(search="nowhere")).text
     crowded = await call(search="reply")
     older = await call(**crowded.left_out[0].fetch)
-    assert numbers(crowded)[-1] == 2999 and numbers(older)[-1] == numbers(crowded)[0] - 1
+    first = min(int(text[6:-1]) for text in matches(crowded))
+    assert numbers(crowded)[-1] == 2999 and numbers(older)[-1] == first - 1
 
 
 async def test_a_cut_message_can_be_read_to_its_end(follow):
@@ -195,8 +200,8 @@ async def test_search_finds_an_apps_name_and_keeps_the_match_in_a_message_that_i
         {"bot_id": "B1", "bot_profile": {"name": "Datadog"}, "text": "firing"}, *[said(long)] * 8
     )
     call = caller(session.reader, session.thread)
-    assert texts(await call(search="datadog")) == ["firing"]
-    assert {"the needle" in text for text in texts(await call(search="needle"))} == {True}
+    assert matches(await call(search="datadog")) == ["firing"]
+    assert {"the needle" in text for text in matches(await call(search="needle"))} == {True}
 
 
 async def test_words_far_apart_in_one_line_of_a_file_are_found(slack, client):

@@ -7,21 +7,17 @@ from dataclasses import replace
 from ...files.order import wanted_files, with_all_images_of
 from ...formats.excerpts import quoted_size
 from ...formats.frame import Frame
-from ...formats.quoting import label
-from ...formats.times import Clock
 from ...model import LeftOut, Span
 from ...model.result import ThreadContext
 from ...payload import parse_ts
 from ...select import shares
 from ...select.draft import Draft, Drafts
-from ...select.selection import gap_of
 from ...select.view import View
 from ...slack.base import History, Query
 from ..finish import finish
 from ..gather import Read
 from .long_text import part_of
 from .schema import Call
-from .search import matching_messages
 
 _PAGES_TO_SCROLL, _PAGES_TO_WALK = 4, 12
 _CHANNEL_PAGE = 100
@@ -58,29 +54,6 @@ async def scroll(read: Read, frame: Frame, call: Call) -> ThreadContext:
     drafts = Drafts(draft if call.span == Span() else replace(draft, leads=(), side=call.side))
     (draft,) = await read.complete(drafts, wanted_files(drafts))
     return await _finished(draft, frame)
-
-
-async def search(read: Read, frame: Frame, call: Call) -> ThreadContext:
-    query = Query(call.ref, (call.span,), call.side, 10**9, _PAGES_TO_WALK, spare_calls=0, priority="tool")
-    history = await _within_span(read, query)
-    matches = await matching_messages(read, history.with_root, call.search)
-    summary = _search_summary(history, len(matches)) if history.covered else ""
-    most, is_newest = read.settings.max_chars // 20, call.side == "newest"
-    kept, rest = (matches[-most:], matches[:-most]) if is_newest else (matches[:most], matches[most:])
-    gaps = [replace(gap_of("budget", rest), side="oldest" if is_newest else "newest")] if rest else []
-    history = replace(history, root=None, messages=tuple(kept), gaps=(*history.gaps, *gaps))
-    draft = await read.draft(View("main", history))
-    drafts = Drafts(replace(draft, leads=(), side=call.side, search=call.search))
-    (draft,) = await read.complete(drafts, wanted_files(drafts))
-    frame = replace(frame, notes=replace(frame.notes, search=label(call.search, 200)))
-    return await _finished(draft, frame, [summary])
-
-
-def _search_summary(history: History, found: int) -> str:
-    messages = history.messages if history.gaps else history.with_root
-    oldest = f", back to {Clock().write(parse_ts(messages[0]['ts']))}" if messages else ""
-    scope = "" if history.ref.thread_ts else " Replies in threads were not searched."
-    return f"[Searched {len(history.with_root):,} messages{oldest}: {found:,} found.{scope}]"
 
 
 async def _within_span(read: Read, query: Query) -> History:

@@ -1,32 +1,122 @@
-"""Finds words in messages as they are rendered."""
+"""The tool's job of searching messages: in a thread, in a channel, or in all that may be read."""
 
 import asyncio
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from ...files.order import only_listed, wanted_files
+from ...formats.frame import Frame
+from ...model import Gap, LeftOut
+from ...model.result import ThreadContext
 from ...payload import Node, string
-from ...render import RENDERERS, RenderContext, render_message
-from ...select.authors import app_name
+from ...search.coverage import thread_query
+from ...search.index import IndexLost
+from ...search.indexes import now
+from ...search.query import Search
+from ...select.draft import Drafts
+from ...select.view import View, failure_of
+from ...slack.base import History, SourceError
+from ..finish import finish
 from ..gather import Read
+from .schema import Call
+from .search_finding import Finder, Findings
+from .search_layout import Layout
+from .search_notes import SearchNotes
+
+MAX_CHARS = 10_000
+
+_NO_WORDS = "[Nothing was searched, as a search needs letters or digits.]"
+_NO_SQLITE = "this Python's SQLite cannot make a full-text index"
 
 
-async def matching_messages(read: Read, messages: Sequence[Node], search: str) -> list[Node]:
-    """A word may also be in the name of the author, or of someone who is mentioned."""
-    words = search.casefold().split()
-    dropped = {} if read.settings.include_attachments else {"attachments": None}
+async def search_messages(
+    read: Read, frame: Frame, call: Call, channels: Sequence[Node] | None = None
+) -> ThreadContext:
+    """Search `call.ref`, or else `channels`, which are records that have passed the access rule."""
+    search = Search.parse(call.search)
+    if not (search.terms or search.authors):
+        return ThreadContext(frame.wrap(_NO_WORDS))
+    try:
+        if channels is None and call.ref.root_ts:
+            return await _in_thread(read, frame, call, search)
+        return await _in_channels(read, frame, call, search, channels)
+    except IndexLost:
+        return await _failed(read, frame, call, Gap("unread", 0, failure=_NO_SQLITE))
 
-    def render(message: Node) -> tuple[str, list[str]]:
-        context = RenderContext(RENDERERS, None)
-        text = render_message(message | dropped if dropped else message, context)
-        author = string(message.get("user") or message.get("bot_id"))
-        return f"{text} {app_name(message)}".casefold(), [author, *context.mentioned]
 
-    rendered = await asyncio.to_thread(lambda: list(map(render, messages)))
-    names = await read.names(slack_id for _, ids in reversed(rendered) for slack_id in ids)
-    named = {
-        word: {i for i, name in names.items() if word in f"@{name} #{name}".casefold()} for word in words
-    }
-    return [
-        message
-        for message, (text, ids) in zip(messages, rendered, strict=True)
-        if all(word in text or not named[word].isdisjoint(ids) for word in words)
-    ]
+async def _in_thread(read: Read, frame: Frame, call: Call, search: Search) -> ThreadContext:
+    query = replace(
+        thread_query(call.ref.channel, 0, "tool"), ref=call.ref, spans=(call.span,), side=call.side
+    )
+    history, findings = await Finder(read, search, call.span).in_thread(query)
+    if failure_of(history):
+        return await _failed(read, frame, call, history.gaps[0])
+    notes = SearchNotes(frame.notes, call, findings, {}, target=frame.notes.address(*_thread_of(history)))
+    return await _result(read, frame, findings, notes, notes.of_thread(history))
+
+
+def _thread_of(history: History) -> tuple[str, str]:
+    return history.ref.channel, history.ref.thread_ts
+
+
+async def _in_channels(
+    read: Read, frame: Frame, call: Call, search: Search, channels: Sequence[Node] | None
+) -> ThreadContext:
+    indexes, started = read.resources.indexes, now()
+    listed = {string(record.get("id")): record for record in channels or ()}
+    me, records = await asyncio.gather(
+        read.identity(),
+        _readable_record(read, call.ref.channel) if channels is None else asyncio.sleep(0, listed),
+    )
+    indexes.begin_search(me.user_id)
+    if not records:
+        await indexes.check_stored(read.deadline, before=started, among=[call.ref.channel])
+        return await _failed(read, frame, call, Gap("refused", 0, failure=await read.guarded.refusal()))
+    findings = await Finder(read, search, call.span).in_channels(records)
+    if channels is not None:
+        await indexes.check_stored(read.deadline, before=started)
+    indexes.start_filling()
+    if failure := findings.failure:
+        return await _failed(read, frame, call, Gap("unread", 0, failure=failure))
+    for channel in records:
+        read.guarded.note_shown(channel)
+    names = {channel: string(record.get("name")) for channel, record in records.items()}
+    notes = SearchNotes(frame.notes, call, findings, names, call.ref.channel if channels is None else "all")
+    is_filling = indexes.source.api.pacer.has_calls_to_spare
+    return await _result(read, frame, findings, notes, notes.of_channels(is_filling=is_filling))
+
+
+async def _readable_record(read: Read, channel: str) -> Mapping[str, Node]:
+    """Empty if the channel may not be read. The agent's own conversation may be, even without its record."""
+    if not await read.guarded.readable([channel]):
+        return {}
+    with contextlib.suppress(SourceError):
+        return {channel: await read.guarded.record(channel)}
+    return {channel: {}}
+
+
+async def _result(
+    read: Read, frame: Frame, findings: Findings, notes: SearchNotes, coverage: list[str | LeftOut]
+) -> ThreadContext:
+    max_chars = min(MAX_CHARS, read.settings.max_chars)
+    layout = await asyncio.to_thread(Layout, findings, notes, read.settings)
+    drafts = Drafts(None, await asyncio.gather(*map(read.draft, layout.views)))
+    drafts = await read.complete(drafts, only_listed(wanted_files(drafts)))
+    lines = [*notes.permalink((await read.identity()).url), *coverage]
+
+    def write() -> ThreadContext:
+        # What is left out is known only after fitting, which must leave room to say it.
+        trial = finish(drafts, frame, max_chars, last_lines=[*lines, *notes.room_for_rest()], fit=layout.fit)
+        rest = notes.of_rest(layout.shown_in(trial.passages))
+        return finish(
+            drafts, frame, max_chars, last_lines=[*rest, *lines], fit=lambda *_: trial.passages
+        ).context
+
+    return await asyncio.to_thread(write)
+
+
+async def _failed(read: Read, frame: Frame, call: Call, gap: Gap) -> ThreadContext:
+    draft = await read.draft(View("main", History(call.ref, gaps=(replace(gap, span=call.span),))))
+    frame = replace(frame, notes=replace(frame.notes, search=call.search))
+    return finish(Drafts(draft), frame, read.settings.max_chars).context

@@ -1,0 +1,201 @@
+"""Ranks messages, and groups them by thread. Pure.
+
+A term weighs more the rarer it is, as in BM25. A message scores for each term that it has, and a little for
+each that only its neighbours or its root have, because an answer seldom repeats the words of its question.
+The weights are counted here and not by FTS5, so that they are the same for every channel of one search.
+"""
+
+import functools
+import heapq
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..formats.times import HOUR
+from ..model import Hidden
+from .index import Entry, Lookup
+from .query import Term
+
+MAX_THREADS = 10
+MAX_FIRINGS_WITH_REPLIES = 25
+
+# The share of a message's weight that reaches the next one, and then the one after that or a whole thread.
+_NEAR, _FAR = 0.3, 0.15
+# The agent's own posts, and questions put to it, repeat the words of a search without being evidence.
+_AGENTS_SHARE = 0.3
+# The share of the best score that a hit needs to be shown, and that an alarm needs for all its firings.
+_WEAKEST, _WEAKEST_FIRING = 0.2, 0.5
+_SHORT_MESSAGE = 100
+_REPLIES_AT_EACH_END = 10
+_SEEDS = 60
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """A search, with its names resolved. Authors are given by their keys in the index."""
+
+    terms: Sequence[Term]
+    by: Collection[str] | None
+    """None without a `from:`."""
+    hidden: Mapping[str, Hidden]
+    apps: Collection[str]
+    own: Collection[str]
+    mention_of_agent: Term
+
+    @property
+    def terms_to_look_up(self) -> list[Term]:
+        return [*self.terms, self.mention_of_agent]
+
+    @property
+    def authors_to_look_up(self) -> set[str]:
+        return {*(self.by or ()), *self.hidden, *self.own}
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A thread that matches, or a top-level message without replies."""
+
+    channel: str
+    root: int
+    has_replies: bool
+    matches: Mapping[int, float]
+    """The score of each matching message, by its time."""
+    context: Mapping[int, float]
+    """The same for the messages that help to understand those."""
+    alarm: int
+    """If the root is an app's post that matches: which terms it has. Equal for one alarm's firings."""
+
+    @property
+    def score(self) -> float:
+        return max(self.matches.values())
+
+
+def weights_of(terms: Sequence[Term], lookups: Collection[Lookup]) -> dict[Term, float]:
+    total = sum(lookup.coverage.messages for lookup in lookups)
+    counts = {term: sum(len(lookup.times_by_term[term]) for lookup in lookups) for term in terms}
+    return {term: term.boost * math.log(1 + (total + 1) / (count + 0.5)) for term, count in counts.items()}
+
+
+class Matches:
+    """Which messages of one channel have which terms. A set of terms is an integer, with a bit for each."""
+
+    def __init__(
+        self, channel: str, lookup: Lookup, criteria: Criteria, weights: Mapping[Term, float], question: int
+    ) -> None:
+        """`question` is the time of the message that is being answered, which is never a match."""
+        self._channel, self._lookup, self._criteria = channel, lookup, criteria
+        bits = {term: 1 << number for number, term in enumerate(criteria.terms)}
+        self._weight = functools.cache(lambda have: sum(weights[t] for t, bit in bits.items() if have & bit))
+        self._skipped = self._times_by(criteria.hidden) | {question}
+        self._agents = self._times_by(criteria.own).union(lookup.times_by_term[criteria.mention_of_agent])
+        self._terms: dict[int, int] = {}
+        for term, bit in bits.items():
+            self._terms |= {time: self._terms.get(time, 0) | bit for time in lookup.times_by_term[term]}
+        for time in self._skipped.intersection(self._terms):
+            del self._terms[time]
+        # With a `from:`, that person's reply also matches by the words of the message that it answers.
+        self._eligible = (
+            set(self._terms) if criteria.by is None else self._times_by(criteria.by) - self._skipped
+        )
+        for term in criteria.terms:
+            if term.is_required:
+                self._eligible.intersection_update(lookup.times_by_term[term])
+
+    @property
+    def times(self) -> set[int]:
+        """Every message that matches by its own words."""
+        return self._eligible.intersection(self._terms) if self._criteria.terms else set(self._eligible)
+
+    def strength(self, time: int) -> float:
+        """The weight of the terms that a message has itself."""
+        weight: float = self._weight(self._terms.get(time, 0))
+        return weight * _AGENTS_SHARE if time in self._agents else weight
+
+    def seeds(self, *, is_whole: bool) -> set[int]:
+        """The messages whose threads are worth ranking in full: the strongest, of each kind that matters."""
+        if is_whole:
+            return self._eligible
+        pools = [self._eligible, self._lookup.roots_with_replies.intersection(self._terms)]
+        return {time for pool in pools for time in self._strongest(pool)}
+
+    def _strongest(self, times: Iterable[int]) -> list[int]:
+        # Among equals the first are kept, which are the newest.
+        return heapq.nlargest(_SEEDS, sorted(times, reverse=True), key=self.strength)
+
+    def hits(self, entries: Iterable[Entry]) -> Iterator[Hit]:
+        """`entries` are oldest first."""
+        threads = defaultdict(list)
+        for entry in entries:
+            if entry.time not in self._skipped:
+                threads[entry.root].append(entry)
+        alone: list[Entry] = []
+        for root, thread in threads.items():
+            if root in self._lookup.roots_with_replies or thread[-1].time != root:
+                yield from self._thread_hit(root, thread)
+            else:
+                alone += thread
+        for place, entry in enumerate(alone):
+            if entry.time in self._eligible:
+                yield from self._lone_hit(entry, alone[max(place - 1, 0) : place + 2])
+
+    def _thread_hit(self, root: int, thread: Sequence[Entry]) -> Iterator[Hit]:
+        matches: dict[int, float] = {}
+        context: dict[int, float] = defaultdict(float)
+        for place, entry in enumerate(thread):
+            near = thread[max(place - 1, 0) : place + 2]
+            far = [*thread[max(place - 2, 0) : place + 3], thread[0]]
+            if entry.time in self._eligible and (score := self._score(entry, near, far)):
+                matches[entry.time] = score
+                if entry.time == root:
+                    # How a thread ends is as telling as how it starts.
+                    near = [*near, thread[-1]]
+                    far = [*thread[:_REPLIES_AT_EACH_END], *thread[-_REPLIES_AT_EACH_END:]]
+                for share, others in ((_NEAR, near), (_FAR, far)):
+                    for other in others:
+                        lent = score * share * (_NEAR if other.author in self._criteria.apps else 1)
+                        context[other.time] = max(context[other.time], lent)
+        if matches:
+            yield Hit(self._channel, root, True, matches, dict(context), self._alarm(thread[0], matches))
+
+    def _lone_hit(self, entry: Entry, beside: Sequence[Entry]) -> Iterator[Hit]:
+        """People also talk at a channel's top level. Apps' posts there have nothing to do with each other."""
+        near = [other for other in beside if abs(other.time - entry.time) <= HOUR]
+        if score := self._score(entry, [] if entry.author in self._criteria.apps else near, []):
+            people = [other for other in near if other.author not in self._criteria.apps]
+            matches, context = {entry.time: score}, {other.time: score * _NEAR for other in people}
+            yield Hit(self._channel, entry.root, False, matches, context, self._alarm(entry, matches))
+
+    def _score(self, entry: Entry, near: Iterable[Entry], far: Iterable[Entry]) -> float:
+        own, beside, around = self._terms_in([entry]), self._terms_in(near), self._terms_in(far)
+        brevity = 1 / (1 + 0.15 * math.log2(max(entry.size / _SHORT_MESSAGE, 1)))
+        score: float = self._weight(own) * brevity if self._criteria.terms else 1
+        score += _NEAR * self._weight(beside & ~own) + _FAR * self._weight(around & ~beside & ~own)
+        return score * _AGENTS_SHARE if entry.time in self._agents else score
+
+    def _alarm(self, first: Entry, matches: Collection[int]) -> int:
+        is_firing = first.time == first.root and first.time in matches and first.author in self._criteria.apps
+        return self._terms.get(first.time, 0) if is_firing else 0
+
+    def _terms_in(self, entries: Iterable[Entry]) -> int:
+        found = 0
+        for entry in entries:
+            found |= self._terms.get(entry.time, 0)
+        return found
+
+    def _times_by(self, authors: Iterable[str]) -> set[int]:
+        return set(itertools.chain.from_iterable(self._lookup.times_by_author[author] for author in authors))
+
+
+def best(hits: Iterable[Hit]) -> list[Hit]:
+    """The hits to show, best first: a few threads, and every firing of an alarm that is among them."""
+    ranked = sorted(hits, key=lambda hit: (hit.score, max(hit.matches)), reverse=True)
+    chosen = [hit for hit in ranked[:MAX_THREADS] if hit.score >= _WEAKEST * ranked[0].score]
+    alarm = next(
+        (hit.alarm for hit in chosen if hit.alarm and hit.score >= _WEAKEST_FIRING * ranked[0].score), 0
+    )
+    firings = [hit for hit in ranked[len(chosen) :] if alarm and hit.alarm == alarm]
+    with_replies = [hit for hit in firings if hit.has_replies]
+    room = MAX_FIRINGS_WITH_REPLIES - sum(hit.has_replies for hit in chosen)
+    return [*chosen, *with_replies[:room], *(hit for hit in firings if not hit.has_replies)]
