@@ -29,6 +29,7 @@ MAX_MEMORY = 600_000_000
 MAX_PART = 20_000_000
 """The most XML in one sheet or body. Converting takes some 50 times as much memory."""
 MAX_CHARACTERS = 20_000_000
+WRONG_TYPE = "it is damaged, or not of the type that its name says"
 
 _CHILD = Path(__file__).with_name("documents_child.py")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -41,7 +42,7 @@ _CAUSES = {
     "EncryptedError": "it is encrypted",
     "MalformedError": "it is damaged",
     "MissingPartError": "it is damaged",
-    "UnsupportedError": "it is damaged, or not of the type that its name says",
+    "UnsupportedError": WRONG_TYPE,
     "ResourceLimitError": _TOO_LARGE,
     "MemoryError": _TOO_LARGE,
 }
@@ -77,7 +78,7 @@ class Document:
     @classmethod
     def of(cls, data: bytes, named_ending: str) -> "Document | None":
         """None if it is no document. The content decides, as reports named .xls are often HTML or CSV."""
-        if data[:1024].lstrip().startswith(b"%PDF-") or (named_ending == "pdf" and b"%PDF-" in data[:1024]):
+        if data.startswith(b"%PDF-") or (named_ending == "pdf" and b"%PDF" in data[:1024]):
             return cls(data, "pdf")
         if data.startswith(b"{\\rtf"):
             return cls(data, "rtf")
@@ -105,7 +106,7 @@ class Document:
                 lambda: self._converted(converter, stop_at), deadline
             )
         except (TimeoutError, subprocess.TimeoutExpired):
-            return Text.unread("converting it took too long", ran_out_of_time=True)
+            return Text.unread("converting it took too long", is_fetchable=True)
         except OSError as error:
             return Text.unread(f"the converter could not be run ({error.strerror})")
 
@@ -151,13 +152,15 @@ class Document:
             caveats.append(f"no text was found on {_pages(scans, count)}, which may be scanned or blank")
         if last := answer.get("stopped_after"):
             caveats.append(f"there was time to read only {last:,} of its {count:,} pages")
-        text = Text.of(answer["text"], "; ".join(caveats), ran_out_of_time=bool(last))
+        text = Text.of(answer["text"], "; ".join(caveats), is_fetchable=bool(last))
         return text if text.content else Text.unread("it holds no text, though it may hold pictures")
 
     def _cause_of(self, error: str, message: str) -> str:
         """The cause of a failure in a converter that has one class for all of them."""
         if self.data.startswith(_OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in self.data:
             return _CAUSES["EncryptedError"]
+        if not self.largest_part and self.ending.endswith("x"):
+            return _CAUSES["MalformedError"]
         return f"the converter failed: {label(message, 100) or error}"
 
 

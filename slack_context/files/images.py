@@ -1,4 +1,7 @@
-"""Checks an image, and makes it one that model providers accept. One bad image would fail the whole turn."""
+"""Checks an image, and makes it one that model providers accept. One bad image would fail the whole turn.
+
+A decoded photo takes 200 MB. So large images are decoded one at a time, and never copied at their full size.
+"""
 
 import io
 import math
@@ -7,108 +10,178 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..slack.base import SourceError, too_large
+from .image_headers import DAMAGED, Header, header_of
+from .workers import Workers
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# Older Hermes releases lack Pillow. There an image is checked only by its first and last bytes.
 HAS_PILLOW = find_spec("PIL") is not None
 
 MAX_BYTES = 3_750_000
 """5 MB once it is in base64."""
-MAX_SIDE = 8_000
+MAX_SIDE = 2_000
 MAX_PIXELS = 50_000_000
+"""At 4 bytes each. A format that takes more memory to decode may have fewer."""
+MAX_STRIPS = 16
+
+_ORIENTATION = 0x0112
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP")
 # Providers shrink an image to about this size, which makes a long screenshot unreadable.
 _READABLE_SIDE = 1_600
+# A phone's screen is a little less long than this, and stays in one piece.
+_LONG_RATIO = 2.25
 _STRIP_OVERLAP = 40
-_DAMAGED = "the image is damaged"
-_TOO_MANY_PIXELS = f"the image has more than {MAX_PIXELS:,} pixels"
+_MAX_PIXELS_IN_STRIPS = 16_000_000
+_PIXELS_IN_A_BAND = 1_000_000
+_LARGE_PIXELS = 6_000_000
+_FOR_LARGE, _FOR_SMALL = Workers(1), Workers(1)
 
 
 class Picture(NamedTuple):
     mime_type: str
     data: bytes
     note: str = ""
+    lacks_strips: bool = False
+    """True if it would be larger, were more strips allowed."""
 
 
-def prepare(data: bytes, max_bytes: int, max_strips: int) -> list[Picture]:
+async def pictures_of(data: bytes, max_bytes: int, max_strips: int, deadline: float) -> list[Picture]:
     """The image as it is, or shrunk, or cut into strips if it is very long. Raises SourceError."""
-    mime_type, max_bytes = _complete_type(data), min(max_bytes, MAX_BYTES)
+    header, max_bytes = header_of(data), min(max_bytes, MAX_BYTES)
     if not HAS_PILLOW:
-        if len(data) > max_bytes:
-            raise too_large(max_bytes)
-        return [Picture(mime_type, data)]
-    image, is_animated = _decode(data)
-    short, long = sorted(image.size)
-    is_very_long = long > max(3 * short, 2.5 * _READABLE_SIDE)
-    if not (is_very_long or is_animated or long > MAX_SIDE or len(data) > max_bytes):
-        return [Picture(mime_type, data)]
-    strips = list(_strips(image, max_strips)) if is_very_long else [image]
-    notes = [f"part {n} of {len(strips)}" for n in range(1, len(strips) + 1)] if len(strips) > 1 else [""]
-    return [
-        Picture(*_encode(strip, max_bytes), note or ("first frame" if is_animated else ""))
-        for strip, note in zip(strips, notes, strict=True)
-    ]
+        return [_unchanged(data, header, max_bytes)]
+    workers = _FOR_SMALL if header and header.width * header.height <= _LARGE_PIXELS else _FOR_LARGE
+    try:
+        result = await workers.run(lambda: _pictures_or_error(data, header, max_bytes, max_strips), deadline)
+    except TimeoutError:
+        raise SourceError("there was no time to prepare the image", worth_retrying=True) from None
+    if isinstance(result, SourceError):
+        raise result
+    return result
 
 
-def _complete_type(data: bytes) -> str:
-    if data.startswith(b"\x89PNG\r\n\x1a\n"):
-        kind, is_complete = "png", b"IEND" in data
-    elif data.startswith(b"\xff\xd8\xff"):
-        kind, is_complete = "jpeg", data.rfind(b"\xff\xd9") > data.find(b"\xff\xda")
-    elif data.startswith(b"GIF8"):
-        kind, is_complete = "gif", b"\0;" in data[-64:]
-    elif data[:4] == b"RIFF" and data[8:12] == b"WEBP":
-        kind, is_complete = "webp", len(data) >= int.from_bytes(data[4:8], "little") + 8
-    else:
+def _unchanged(data: bytes, header: Header | None, max_bytes: int) -> Picture:
+    if header is None:
         raise SourceError("it is not a PNG, JPEG, GIF or WebP image")
-    if not is_complete:
-        raise SourceError(_DAMAGED)
-    return f"image/{kind}"
+    if len(data) > max_bytes:
+        raise too_large(max_bytes)
+    if max(header.width, header.height) > MAX_SIDE:
+        raise SourceError(f"it is over {MAX_SIDE:,} pixels a side, and shrinking it needs the package Pillow")
+    return Picture(header.mime_type, data)
 
 
-def _decode(data: bytes) -> "tuple[Image, bool]":
-    """The first frame, upright, and whether there are more."""
-    from PIL import Image, ImageOps
+def _pictures_or_error(
+    data: bytes, header: Header | None, max_bytes: int, max_strips: int
+) -> list[Picture] | SourceError:
+    """An error is returned, because a raised one would keep the decoded image alive in its traceback."""
+    from PIL.Image import DecompressionBombError
 
     try:
-        with Image.open(io.BytesIO(data)) as header:
-            if header.width * header.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            header.verify()
-        image = Image.open(io.BytesIO(data))
-        is_animated = getattr(image, "is_animated", False) and image.format != "MPO"
-        image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-    except Image.DecompressionBombError:
-        raise SourceError(_TOO_MANY_PIXELS) from None
+        return _pictures(data, header, max_bytes, max_strips)
+    except SourceError as error:
+        return SourceError(str(error))
+    except DecompressionBombError:
+        return _too_many_pixels(MAX_PIXELS)
+    except MemoryError:
+        return SourceError("there was not enough memory to prepare the image", worth_retrying=True)
     except Exception:
         # Pillow's decoders raise many kinds of error on bad data.
-        raise SourceError(_DAMAGED) from None
-    return image, is_animated
+        return SourceError(DAMAGED if header else "it is not a PNG, JPEG, GIF, WebP, TIFF or BMP image")
 
 
-def _strips(image: "Image", max_strips: int) -> "Iterator[Image]":
-    """They overlap a little, so that no line of text is only ever seen cut in half."""
-    width, height = image.size
-    long = max(width, height)
-    step = math.ceil(long / min(math.ceil(long / max(_READABLE_SIDE, min(width, height))), max_strips))
-    for start in range(0, long, step):
-        end = min(start + step + _STRIP_OVERLAP, long)
-        yield image.crop((0, start, width, end) if height > width else (start, 0, end, height))
+def _pictures(data: bytes, header: Header | None, max_bytes: int, max_strips: int) -> list[Picture]:
+    from PIL import Image, ImageOps
+
+    with Image.open(io.BytesIO(data), formats=_FORMATS) as unchecked:
+        if unchecked.width * unchecked.height > (limit := _pixel_limit(unchecked)):
+            raise _too_many_pixels(limit)
+        unchecked.verify()
+    source = Image.open(io.BytesIO(data), formats=_FORMATS)
+    is_photo = source.format in ("JPEG", "MPO")
+    has_more_frames = getattr(source, "is_animated", False) and not is_photo
+    strips, scale = _plan(source.size, max_strips)
+    lacks_strips = scale < 0.8 * _plan(source.size, MAX_STRIPS)[1]
+    size = max(round(source.width * scale), 1), max(round(source.height * scale), 1)
+    # This lets a JPEG be decoded at a half, a quarter or an eighth of its size.
+    source.draft(None, size)
+    source.load()
+    if header and (strips, scale) == (1, 1) and not has_more_frames and len(data) <= max_bytes:
+        return [Picture(header.mime_type, data)]
+    image = _shrunk(source, size)
+    image.getexif()[_ORIENTATION] = source.getexif().get(_ORIENTATION, 1)
+    first_of = "first page" if source.format == "TIFF" else "first frame"
+    source.close()
+    ImageOps.exif_transpose(image, in_place=True)
+    pictures = []
+    for number, strip in enumerate(_strips(image, strips), 1):
+        note = f"part {number} of {strips}" if strips > 1 else first_of if has_more_frames else ""
+        pictures.append(Picture(*_encoded(strip, max_bytes, is_photo), note, lacks_strips))
+    return pictures
 
 
-def _encode(image: "Image", max_bytes: int) -> tuple[str, bytes]:
-    """As PNG, which keeps text sharp. If that is too large, as JPEG at ever smaller sizes."""
+def _pixel_limit(image: "Image") -> int:
+    """How many pixels of this kind can be decoded in the memory that MAX_PIXELS ordinary ones take."""
+    if image.format in ("JPEG", "MPO"):
+        if not image.info.get("progressive"):
+            return MAX_PIXELS * 3
+        # Its decoder holds 2 bytes for each sample of the whole image, and colour may have fewer samples.
+        samples: list[int] = [across * down for _, across, down, _ in getattr(image, "layer", ())]
+        return MAX_PIXELS * 2 * max(samples) // sum(samples)
+    return MAX_PIXELS // {"WEBP": 4, "TIFF": 2}.get(image.format or "", 1)
+
+
+def _too_many_pixels(limit: int) -> SourceError:
+    return SourceError(f"the image has more than {limit:,} pixels")
+
+
+def _plan(size: tuple[int, int], max_strips: int) -> tuple[int, float]:
+    """How many strips an image of this size is cut into, and its scale."""
+    short, long = sorted(size)
+    if max_strips == 1 or long <= max(_LONG_RATIO * short, MAX_SIDE):
+        return 1, min(MAX_SIDE / long, 1)
+    room = (MAX_SIDE - _STRIP_OVERLAP) * max_strips
+    scale = min(MAX_SIDE / short, room / long, math.sqrt(_MAX_PIXELS_IN_STRIPS / (short * long)), 1)
+    return min(math.ceil(long * scale / _READABLE_SIDE), max_strips), scale
+
+
+def _shrunk(source: "Image", size: tuple[int, int]) -> "Image":
+    """In RGB, and made a band of rows at a time, since each step of Pillow's copies what it is given."""
     from PIL import Image
 
     # JPEG has no transparency, and dark text on a clear ground would turn black on black.
-    flat = Image.new("RGB", image.size, "white")
-    flat.paste(clear := image.convert("RGBA"), mask=clear)
-    side, kind = min(max(flat.size), MAX_SIDE), "png"
+    result = Image.new("RGB", size, "white")
+    ratio = source.height / result.height
+    rows = max(int(_PIXELS_IN_A_BAND / source.width / ratio), 1)
+    for top in range(0, result.height, rows):
+        bottom = min(top + rows, result.height)
+        band = source.crop((0, round(top * ratio), source.width, round(bottom * ratio)))
+        if band.mode.startswith("I"):
+            # Converting 16 bits to 8 would clip every tone but the darkest to white.
+            band = band.convert("I").point(lambda tone: tone / 257)
+        band = band.convert("RGBA" if band.has_transparency_data else "RGB")
+        band = band.resize((result.width, bottom - top), Image.Resampling.LANCZOS, reducing_gap=1.5)
+        result.paste(band, (0, top), band if band.mode == "RGBA" else None)
+    return result
+
+
+def _strips(image: "Image", count: int) -> "Iterator[Image]":
+    """They overlap a little, so that no line of text is only ever seen cut in half."""
+    width, height = image.size
+    long = max(width, height)
+    for number in range(count):
+        start, end = long * number // count, min(long * (number + 1) // count + _STRIP_OVERLAP, long)
+        yield image.crop((0, start, width, end) if height > width else (start, 0, end, height))
+
+
+def _encoded(image: "Image", max_bytes: int, is_photo: bool) -> tuple[str, bytes]:
+    """As PNG, which keeps text sharp. A photo, or a PNG that is too large, as JPEG at ever smaller sizes."""
+    from PIL import Image
+
+    side, kind = max(image.size), "jpeg" if is_photo else "png"
     while side > 0:
-        flat.thumbnail((side, side), Image.Resampling.LANCZOS)
-        flat.save(buffer := io.BytesIO(), kind, quality=85, compress_level=3)
+        image.thumbnail((side, side), Image.Resampling.LANCZOS)
+        image.save(buffer := io.BytesIO(), kind, quality=85, compress_level=3)
         if buffer.tell() <= max_bytes:
             return f"image/{kind}", buffer.getvalue()
         side, kind = side if kind == "png" else side * 3 // 4, "jpeg"

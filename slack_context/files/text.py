@@ -17,6 +17,7 @@ _ENCODINGS = (
 )
 # charset-normalizer's own bound on the disorder of what it takes for text.
 _MAX_CHAOS = 0.2
+_HALF_ZEROS = re.compile(rb"[^\0]{0,200}+\0[^\0]\0")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
 _CUE_TAG = re.compile(r"<[^<>]*+>")
 
@@ -28,16 +29,17 @@ class Text:
     content: Excerptable | None = None
     caveat: str = ""
     """What is missing or doubtful."""
-    ran_out_of_time: bool = False
+    is_fetchable: bool = False
+    """True if the tool, asked for this file alone, may get more of it."""
 
     @classmethod
-    def of(cls, text: str, caveat: str = "", *, ran_out_of_time: bool = False) -> "Text":
+    def of(cls, text: str, caveat: str = "", *, is_fetchable: bool = False) -> "Text":
         text = clean(text).strip("\n")
-        return cls(Excerptable.of_log(text) if text.strip() else None, caveat, ran_out_of_time)
+        return cls(Excerptable.of_log(text) if text.strip() else None, caveat, is_fetchable)
 
     @classmethod
-    def unread(cls, cause: str, *, ran_out_of_time: bool = False) -> "Text":
-        return cls(None, f"its text was not read: {cause}", ran_out_of_time)
+    def unread(cls, cause: str, *, is_fetchable: bool = False) -> "Text":
+        return cls(None, f"its text was not read: {cause}", is_fetchable)
 
 
 def decoded(data: bytes) -> Text:
@@ -53,14 +55,14 @@ def decoded(data: bytes) -> Text:
 
 
 def _is_certain(match: CharsetMatch) -> bool:
-    """True for valid Unicode. UTF-16 without a mark can pass for UTF-8, but is then full of zero bytes."""
-    return match.bom or (match.encoding in ("ascii", "utf_8") and b"\0" not in match.raw[:100])
+    """True for valid Unicode. UTF-16 without a mark can pass for UTF-8, but has a zero in every other byte."""
+    return match.bom or (match.encoding in ("ascii", "utf_8") and not _HALF_ZEROS.match(match.raw))
 
 
 def spoken_words(vtt: str) -> str:
     """A WebVTT transcript with one cue to a line, and without its times and markup."""
     lines = []
-    for block in re.split(r"\n\s*\n", vtt):
+    for block in re.split(r"\n{2,}", "\n".join(line.strip() for line in vtt.splitlines())):
         _, is_cue, rest = block.partition("-->")
         cue = " ".join(rest.split("\n")[1:]) if is_cue else ""
         if words := html.unescape(_CUE_TAG.sub("", _VOICE.sub(r"\1: ", cue))).strip():

@@ -1,12 +1,18 @@
 """Threads for slow work on files. They belong to the process, so its readers together stay within bounds."""
 
 import asyncio
+import contextlib
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from ..slack.base import SourceError
+
 Result = TypeVar("Result")
+
+_POLL_SECONDS = 0.02
 
 
 class Workers:
@@ -26,3 +32,23 @@ class Workers:
         """Raises TimeoutError at the deadline. Work that has not begun by then never does."""
         async with asyncio.timeout_at(deadline):
             return await asyncio.wrap_future(self._pool.submit(work))
+
+
+class Seats:
+    """A semaphore that tasks of any event loop may share."""
+
+    def __init__(self, count: int) -> None:
+        self._free = threading.Semaphore(count)
+
+    @contextlib.asynccontextmanager
+    async def taken(self, deadline: float, *, is_needed: bool) -> AsyncIterator[None]:
+        """Raises SourceError if none is free by the deadline."""
+        while is_needed and not self._free.acquire(blocking=False):
+            if asyncio.get_running_loop().time() >= deadline:
+                raise SourceError("too many large files were being opened at once", worth_retrying=True)
+            await asyncio.sleep(_POLL_SECONDS)
+        try:
+            yield
+        finally:
+            if is_needed:
+                self._free.release()

@@ -14,7 +14,7 @@ def file_lines(file: ThreadFile, notes: Notes, message_address: str) -> Iterator
     # A note offers no call that would only fail in the same way.
     retry = {"target": target} if file.is_fetchable else {}
     for media in file.media:
-        yield attached(media, is_inlined=media.is_text and bool(file.text))
+        yield _attached(media, is_inlined=media.is_text and bool(file.text))
     if file.text:
         yield quote(file.text)
     if file.problem:
@@ -25,7 +25,7 @@ def file_lines(file: ThreadFile, notes: Notes, message_address: str) -> Iterator
         yield notes.left_out("file", 1, f"{file.name}: {file.caveat}", **retry)
 
 
-def attached(media: Media, *, is_inlined: bool) -> str:
+def _attached(media: Media, *, is_inlined: bool) -> str:
     place = f", saved at {media.path}" if media.path else ""
     kind = "image" if media.is_image else "file"
     return f"[attached {kind}: {media.label}{place}{', which reads:' if is_inlined else ''}]"

@@ -15,14 +15,14 @@ _END = r"/?(?:[?#].*|[.,;:!'\"*_`~]*)"
 _FORMS = [
     re.compile(form, re.DOTALL)
     for form in (
-        rf"{_HOST}/archives/{_CHANNEL}(?:/{_PERMALINK_TS})?{_END}",
+        rf"{_HOST}(?:/[\w.-]+){{0,2}}/archives/{_CHANNEL}(?:/{_PERMALINK_TS})?{_END}",
         rf"{_HOST}/client/\w+/\w+/thread/{_CHANNEL}-(?P<thread_ts>{TS})(?:/(?P<ts>{TS}))?{_END}",
         rf"{_HOST}/client/\w+/{_CHANNEL}(?:/(?P<ts>{TS}))?{_END}",
         rf"{_HOST}/(?:files|docs|lists)/\w+/{_FILE}(?:/.*)?{_END}",
         rf"{_HOST}/files-(?:pri|tmb)/\w+-{_FILE}[/-].*",
         rf"{_CHANNEL}(?:/(?P<ts>{TS}))?",
         rf"(?P<ts>{TS})",
-        _FILE,
+        r"(?P<file>F[A-Z0-9]+(?:/(?:\d{1,4}|F[A-Z0-9]+))?)",
     )
 ]
 _THREAD_TS = re.compile(rf"[?&;]thread_ts=({TS})")
@@ -36,6 +36,7 @@ class Ref:
     thread_ts: str = ""
     ts: str = ""
     file: str = ""
+    """After a slash, it may have the number of an email's attachment, or the id of a canvas's picture."""
 
     @property
     def root_ts(self) -> str:

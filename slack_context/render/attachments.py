@@ -1,6 +1,6 @@
 """Legacy attachments, link previews and work objects."""
 
-from ..payload import Node, mapping, nodes, string
+from ..payload import Node, items, mapping, nodes, string
 from .blocks import actions, image
 from .colours import state_colour
 from .context import RenderContext
@@ -42,8 +42,8 @@ def _content(attachment: Node, context: RenderContext) -> str:
     content = titled_parts(attachment, context, body)
     if get("author_name") or get("author_subname"):
         content = lines(_author(attachment, context), content)
-    if "files" in attachment:
-        content = lines(content, *[render_file(file, context) for file in nodes(get("files"))])
+    if files := get("files") or get("file"):
+        content = lines(content, *[render_file(file, context) for file in nodes(items(files) or [files])])
     if "list_record" in attachment or "list_records" in attachment:
         content = lines(content, list_items(attachment, context))
     # Slack shows the fallback only in notifications, but a bare attachment may have its facts only there.

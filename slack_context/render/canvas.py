@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from html.parser import HTMLParser
 
 from .emphasis import Run, styled_text
 from .links import link, link_in_code, with_addresses
-from .markdown import MAX_LIST_LEVEL, fence, list_marker, table_cell, table_lines, tag
+from .markdown import MAX_LIST_LEVEL, fence, join, list_marker, table_cell, table_lines, tag
 
 _STYLE_OF_TAG = {
     **dict.fromkeys(["b", "strong"], "bold"),
@@ -30,15 +31,41 @@ _NOT_MARKUP = re.compile(
 _SOURCE_LINE_BREAK = re.compile(r"(?<![ \t])[ \t]*+[\r\n][ \t\r\n]*+")
 _MENTION = re.compile(r"<([@#][A-Z0-9]++)>")
 _MENTIONED_ID = re.compile(r"[@#][A-Z][A-Z0-9]++")
+_MENTION_IN_HTML = re.compile(r"[<>][@#]([A-Z][A-Z0-9]++)[<>]")
+_PICTURE_ADDRESS = re.compile(
+    r"(?:https://[\w.-]+\.slack(?:-gov)?\.com)?/collab-slack-blob/\w+/(F[A-Z0-9]+)(?:\?.*)?"
+)
+# Slack puts this after a picture's description, or in its place.
+_PICTURE_MARK = re.compile(r"_SLACK_FILE_ALT_PLACEHOLDER_(F[A-Z0-9]+)")
+_FILE_ID = re.compile(r"F[A-Z0-9]{8,}+")
+
+WriteMention = Callable[[str, str], str]
 
 
-def canvas_text(html: str) -> str:
-    """Return what a person sees in the HTML that a canvas downloads as."""
+def canvas_text(html: str, write_mention: WriteMention = str.__add__, canvas_id: str = "") -> str:
+    """Return what a person sees in the HTML that a canvas downloads as.
+
+    `write_mention` is given "@" or "#", and an id. With `canvas_id`, each picture has a target for the tool.
+    """
+    return "\n".join(_parsed(html, write_mention, canvas_id).lines)
+
+
+def mentions_in(html: str) -> list[str]:
+    """The ids of the people and channels that a canvas mentions."""
+    return list(dict.fromkeys(_MENTION_IN_HTML.findall(html)))
+
+
+def pictures_in(html: str) -> set[str]:
+    """The ids of the Slack files that a canvas shows as pictures."""
+    return _parsed(html, str.__add__, "").pictures
+
+
+def _parsed(html: str, write_mention: WriteMention, canvas_id: str) -> "_CanvasParser":
     html = _MENTION.sub(r"<span>\1</span>", _DECLARATION.sub("", html))
-    parser = _CanvasParser()
+    parser = _CanvasParser(write_mention, canvas_id)
     parser.feed(_NOT_MARKUP.sub(lambda found: f"&#{ord(found[0])};", html))
     parser.close()
-    return "\n".join(parser.lines)
+    return parser
 
 
 @dataclass
@@ -53,9 +80,13 @@ class _List:
 class _CanvasParser(HTMLParser):
     """Gathers text until a tag ends the line, then adds that line to a table, a code block or the page."""
 
-    def __init__(self) -> None:
+    def __init__(self, write_mention: WriteMention, canvas_id: str) -> None:
         super().__init__()
+        self._write_mention, self._canvas_id = write_mention, canvas_id
         self.lines: list[str] = []
+        self.pictures: set[str] = set()
+        self._emoji = ""
+        """The emoji that has just been written. Slack repeats its name inside the <img>."""
         self._open: Counter[str] = Counter()
         """How many of each tag are open."""
         self._runs: list[Run] = []
@@ -74,6 +105,7 @@ class _CanvasParser(HTMLParser):
     def handle_starttag(self, name: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = {key: value or "" for key, value in attrs}
         classes = attributes.get("class", "").split()
+        self._emoji = ""
         self._break_at(name, is_line_end=name == "br")
         self._open[name] += 1
         if name == "pre" or (name == "p" and "prettyprint" in classes):
@@ -93,11 +125,12 @@ class _CanvasParser(HTMLParser):
             self._end_link()
             self._link = (attributes["href"], len(self._runs))
         elif name == "img":
-            self.handle_data(_image(attributes))
+            self._add_image(attributes)
         elif name == "input" and attributes.get("type") == "checkbox":
             self.handle_data("[x] " if "checked" in attributes else "[ ] ")
 
     def handle_endtag(self, name: str) -> None:
+        self._emoji = ""
         self._break_at(name, is_line_end=name == "p")
         self._open[name] = max(self._open[name] - 1, 0)
         if name in ("pre", "p"):
@@ -114,7 +147,7 @@ class _CanvasParser(HTMLParser):
             self._end_link()
 
     def handle_data(self, data: str) -> None:
-        if any(self._open[name] for name in _UNSEEN_TAGS):
+        if any(self._open[name] for name in _UNSEEN_TAGS) or (self._emoji and data.strip() == self._emoji):
             return
         # Slack keeps indentation with no-break spaces, and fills empty lines with a zero-width one.
         text = data if self._in_code else _SOURCE_LINE_BREAK.sub(" ", data)
@@ -123,6 +156,10 @@ class _CanvasParser(HTMLParser):
             style = {flag: True for name, flag in _STYLE_OF_TAG.items() if self._open[name]}
             is_code = self._in_code or "code" in style
             is_mention = not is_code and bool(_MENTIONED_ID.fullmatch(text))
+            if is_mention:
+                text = self._write_mention(text[0], text[1:])
+            elif self._open["control"] and _FILE_ID.fullmatch(text):
+                text = tag("file", text)
             before = self._runs[-1][0] if self._runs else ""
             if (is_mention or self._follows_mention) and before[-1:].isalnum():
                 text = " " + text if is_mention or text[0].isalnum() else text
@@ -141,6 +178,20 @@ class _CanvasParser(HTMLParser):
             # Each line of a code block is a paragraph of its own, so those two do not end the block.
             if name not in ("p", "br"):
                 self._end_code()
+
+    def _add_image(self, attributes: dict[str, str]) -> None:
+        alt, address = attributes.get("alt", ""), attributes.get("src", "")
+        if "data-is-slack" in attributes or "emoji" in address:
+            emoji = f":{alt.strip(':')}:" if alt else ""
+            self.handle_data(emoji)
+            self._emoji = emoji
+            return
+        # Anyone can type a description, so only the address proves which file is shown.
+        if hosted := _PICTURE_ADDRESS.fullmatch(address):
+            self.pictures.add(hosted[1])
+        found = hosted or _PICTURE_MARK.search(alt)
+        target = f"target={join('/', self._canvas_id, found[1])}" if found else ""
+        self.handle_data(tag("image", join("; ", _PICTURE_MARK.sub("", alt).strip(), target)))
 
     def _start_item(self, value: str | None, is_checked: bool) -> None:
         current = self._lists[-1] if self._lists else _List("")
@@ -205,10 +256,3 @@ class _CanvasParser(HTMLParser):
 
 def _number(text: str | None, default: int = 1) -> int:
     return int(text) if text and text.isdecimal() and len(text) < 10 else default
-
-
-def _image(attributes: dict[str, str]) -> str:
-    alt = attributes.get("alt", "")
-    if "data-is-slack" in attributes or "emoji" in attributes.get("src", ""):
-        return f":{alt.strip(':')}:" if alt else ""
-    return tag("image", alt)

@@ -1,11 +1,18 @@
 """What a file record shows without being downloaded."""
 
+import html
+import re
+from typing import NamedTuple
+
 from ..payload import Node, mapping, nodes, string
 from .canvas import canvas_text
 from .context import RenderContext
 from .markdown import block_quote, fence, join, lines, one_line, tag
 from .mrkdwn import unescape
 
+CLIPS = ("audio", "video", "voice clip")
+
+_HTML_TAG = re.compile(r"<[^<>]*+>|&(?=#[0-9]{9})")
 _GONE = {
     "tombstone": "deleted file",
     "hidden_by_limit": "file hidden by the workspace's history limit",
@@ -53,40 +60,72 @@ def file_label(file: Node) -> str:
     return one_line(join(" — ", label, unescape(file.get("alt_txt"))))
 
 
-def transcript(file: Node) -> str:
+class TranscriptPreview(NamedTuple):
+    words: str
+    has_more: bool
+
+
+def transcript_preview(file: Node) -> TranscriptPreview:
     preview = mapping(mapping(file.get("transcription")).get("preview"))
-    words = string(preview.get("content"))
-    return f"{words} [transcript continues]" if words and preview.get("has_more") else words
+    return TranscriptPreview(string(preview.get("content")), bool(preview.get("has_more")))
+
+
+def transcript(file: Node) -> str:
+    words, has_more = transcript_preview(file)
+    return f"{words} [transcript continues]" if words and has_more else words
 
 
 def render_file(file: Node, context: RenderContext) -> str:
     kind = file_kind(file)
     if kind == "gone":
         return tag(_why_gone(file))
-    if kind == "email":
-        return _email(file)
+    if kind != "external" and not context.in_preview:
+        context.media.append(file)
+    is_described = string(file.get("id")) in context.described
+    # Until 2018, people reacted to a file and not to its message.
+    return lines(
+        _heading(file, kind) if kind in CLIPS or not is_described else "",
+        "" if is_described else _content(file, kind),
+        reactions_tag(file),
+    )
+
+
+def reactions_tag(holder: Node) -> str:
+    """The reactions to a message or a file."""
+    reactions = [
+        join(" ", f":{string(reaction.get('name'))}:", string(reaction.get("count")))
+        for reaction in nodes(holder.get("reactions"))
+    ]
+    return tag("reactions", ", ".join(reactions)) if reactions else ""
+
+
+def _heading(file: Node, kind: str) -> str:
     if kind == "external":
         return tag(
             "external file", file_label(file), string(file.get("external_url") or file.get("url_private"))
         )
-    if not context.in_preview:
-        context.media.append(file)
-    if string(file.get("id")) in context.described:
-        return ""
-    return lines(
-        tag(kind, join(", ", file_label(file), _duration(file.get("duration_ms")))),
-        block_quote(transcript(file)),
-        _preview(file, kind),
-    )
+    if kind == "email":
+        return tag("email", unescape(file.get("subject")) or file_label(file))
+    return tag(kind, join(", ", file_label(file), _duration(file.get("duration_ms"))))
+
+
+def _content(file: Node, kind: str) -> str:
+    if kind == "email":
+        return block_quote(_headers_and_body(file))
+    return lines(block_quote(transcript(file)), _preview(file, kind))
 
 
 def _preview(file: Node, kind: str) -> str:
-    text = string(file.get("preview"))
+    text = string(file.get("preview")) or string(file.get("preview_plain_text"))
+    if not text:
+        # Some old snippets have only this, in which each line is a <pre> of coloured words.
+        coloured = string(file.get("preview_highlight")).replace("</pre>\n", "</pre>").replace("</pre>", "\n")
+        text = html.unescape(_HTML_TAG.sub("", coloured))
     if kind in ("snippet", "file"):
         text = fence(text)
     elif kind in ("post", "canvas") and text.lstrip().startswith("<"):
         text = canvas_text(text)
-    if not text:
+    if not text.strip():
         return ""
     if (more := string(file.get("lines_more"))) not in ("", "0"):
         return lines(block_quote(text), tag(f"{more} more lines"))
@@ -107,7 +146,32 @@ def _duration(milliseconds: object) -> str:
     return f"{minutes}:{seconds:02}"
 
 
-def _email(file: Node) -> str:
+def email_body(file: Node) -> str:
+    """The whole body, or "" if the record has at most a preview."""
+    return string(file.get("plain_text")) or canvas_text(string(file.get("simplified_html")))
+
+
+def email_attachments(file: Node) -> list[Node]:
+    """A file record for each attachment. They have no ids, so each gets the email's and its number."""
+    if not file.get("id") or file_kind(file) != "email":
+        return []
+    return [
+        {
+            "id": f"{string(file['id'])}/{number}",
+            "name": attachment.get("filename"),
+            "mimetype": attachment.get("mimetype"),
+            "size": attachment.get("size"),
+            "url_private": attachment.get("url"),
+        }
+        for number, attachment in enumerate(nodes(file.get("attachments")), 1)
+    ]
+
+
+def email_text(file: Node) -> str:
+    return lines(_heading(file, "email"), _headers_and_body(file))
+
+
+def _headers_and_body(file: Node) -> str:
     headers = {
         "From": _addresses(file.get("from")),
         "To": _addresses(file.get("to")),
@@ -116,17 +180,9 @@ def _email(file: Node) -> str:
         "Attached": ", ".join([string(item.get("filename")) for item in nodes(file.get("attachments"))]),
     }
     body = (
-        string(file.get("plain_text"))
-        or canvas_text(string(file.get("simplified_html")))
-        or string(file.get("preview_plain_text"))
-        or canvas_text(string(file.get("preview")))
+        email_body(file) or string(file.get("preview_plain_text")) or canvas_text(string(file.get("preview")))
     )
-    return lines(
-        tag("email", unescape(file.get("subject")) or file_label(file)),
-        block_quote(
-            lines(*[f"{key}: {one_line(value)}" for key, value in headers.items() if value], body.strip())
-        ),
-    )
+    return lines(*[f"{key}: {one_line(value)}" for key, value in headers.items() if value], body.strip())
 
 
 def _addresses(people: object) -> str:

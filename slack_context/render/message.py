@@ -4,7 +4,7 @@ from ..payload import Node, items, mapping, nodes, string
 from .attachments import render_attachment, titled_parts
 from .blocks import without_repeated_image_addresses
 from .context import RenderContext
-from .files import render_file
+from .files import reactions_tag, render_file
 from .markdown import block_quote, join, lines, tag, utc
 from .mirrors import is_filler, repeats_heading, text_not_in
 from .mrkdwn import mention, mrkdwn, unescape
@@ -17,7 +17,17 @@ _NOTICES = {
 }
 _STREAMING = {"in_progress": "(still being written)", "errored": "(stopped by an error)"}
 _EXTRA_PARTS = frozenset(
-    {"files", "file", "comment", "room", "assistant_app_thread", "reactions", "edited", "streaming_state"}
+    {
+        "files",
+        "file",
+        "comment",
+        "room",
+        "slack_list",
+        "assistant_app_thread",
+        "reactions",
+        "edited",
+        "streaming_state",
+    }
 )
 
 
@@ -40,6 +50,10 @@ def render_message(message: Node, context: RenderContext) -> str:
 
 def _with_extra_parts(body: str, message: Node, context: RenderContext) -> str:
     files = nodes(message.get("files") or [message.get("file")])
+    # A huddle names its notes, and whatever else was shared in it, by id alone.
+    huddle_ids = items(mapping(message.get("room")).get("attached_file_ids"))
+    uploaded_ids = [file.get("id") for file in files]
+    files += [{"id": file_id} for file_id in huddle_ids if string(file_id) and file_id not in uploaded_ids]
     # Before 2018, words about a file were a comment on it.
     comment = mapping(message.get("comment"))
     if message.get("upload"):
@@ -47,6 +61,7 @@ def _with_extra_parts(body: str, message: Node, context: RenderContext) -> str:
     return lines(
         _huddle(mapping(message["room"]), context) if message.get("room") else "",
         _assistant_title(message, context) if "assistant_app_thread" in message else "",
+        _list_item(mapping(message["slack_list"])) if message.get("slack_list") else "",
         body,
         text_not_in(mrkdwn(comment.get("comment"), context), body) if comment else "",
         *[render_file(file, context) for file in files],
@@ -130,20 +145,23 @@ def _huddle(room: Node, context: RenderContext) -> str:
     )
 
 
+def _list_item(place: Node) -> str:
+    """The item that a comment on a list is about."""
+    return tag(
+        "on a list's item",
+        join(" in the list ", string(place.get("list_record_id")), string(place.get("list_id"))),
+    )
+
+
 def _assistant_title(message: Node, context: RenderContext) -> str:
     title = mrkdwn(mapping(message["assistant_app_thread"]).get("title"), context)
     return tag("assistant thread", title) if title != message.get("text") else ""
 
 
 def _marks(message: Node) -> str:
-    reactions = [_reaction(reaction) for reaction in nodes(message.get("reactions"))]
     return join(
         " ",
         "(edited)" if message.get("edited") else "",
         _STREAMING.get(string(message.get("streaming_state")), ""),
-        tag("reactions", ", ".join(reactions)) if reactions else "",
+        reactions_tag(message),
     )
-
-
-def _reaction(reaction: Node) -> str:
-    return join(" ", f":{string(reaction.get('name'))}:", string(reaction.get("count")))

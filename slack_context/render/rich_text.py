@@ -142,9 +142,10 @@ def _reference(kind: str, id_key: str) -> Renderer:
     def render(node: Node, context: RenderContext) -> str:
         label = string(node.get("text")) or string(node.get("label"))
         url = string(node.get("url"))
-        return tag(
-            string(node.get("product_name")) or kind, label or ("" if url else string(node.get(id_key))), url
-        )
+        slack_id = "" if url else string(node.get(id_key))
+        # Without an address, a file's id is the only way to open it.
+        detail = join(", ", label, slack_id) if id_key == "file_id" else label or slack_id
+        return tag(string(node.get("product_name")) or kind, detail, url)
 
     return render
 

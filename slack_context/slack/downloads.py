@@ -23,6 +23,10 @@ _SLACK_DOMAINS = (".slack.com", ".slack-gov.com", ".slack-files.com", ".slack-fi
 _TRANSLATED = [ipaddress.ip_network(net) for net in ("::/96", "64:ff9b::/96", "2002::/16", "fec0::/10")]
 
 
+class OverAllowance(SourceError):
+    """A file that is within the limit by itself, but not with the read's other files."""
+
+
 def is_slack_file(url: httpx.URL) -> bool:
     """True if `url` may get the token. A poster can choose it, so the Web API's paths are ruled out."""
     on_slack = url.scheme == "https" and url.port is None and f".{url.host}".endswith(_SLACK_DOMAINS)
@@ -159,7 +163,7 @@ async def _body(response: httpx.Response, limit: int, allowance: ByteAllowance) 
             if len(body) > limit:
                 raise too_large(limit)
             if allowance.left < 0:
-                raise SourceError("the thread's files together are over the byte limit")
+                raise OverAllowance("the thread's files together are over the byte limit")
     except BaseException:
         allowance.left += len(body)
         raise

@@ -80,9 +80,9 @@ async def test_each_file_is_a_part_beside_its_message(results):
         (
             pdf(password="secret"),
             "application/pdf",
-            "[it could not be sent to you: it is encrypted or damaged]",
+            "[it could not be sent to you: it is encrypted]",
         ),
-        (PDF[:90], "application/pdf", "[it could not be sent to you: it is encrypted or damaged]"),
+        (PDF[:90], "application/pdf", "[it could not be sent to you: it is damaged]"),
         (
             pdf(101),
             "application/pdf",

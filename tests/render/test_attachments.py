@@ -224,3 +224,26 @@ def test_a_preview_titled_with_its_address_gives_it_once():
     url = "https://e.com/a.png"
     preview = dict.fromkeys(["from_url", "title", "title_link", "image_url"], url)
     assert extract_text({"attachments": [preview]}) == f"[link preview, the page's words]({url})\n> [image]"
+
+
+@pytest.mark.parametrize(
+    ("fields", "shown"),
+    [
+        ({"reactions": [{"name": "tada", "count": 2}]}, "[reactions: :tada: 2]"),
+        ({"preview_plain_text": "a < b"}, "> a < b"),
+        ({"preview_highlight": "<div><pre><span>a</span> &lt; b</pre>\n<pre>c</pre></div>"}, "> a < b\n> c"),
+        ({"is_external": True, "preview": "a < b"}, "> a < b"),
+    ],
+)
+def test_an_old_file_keeps_its_reactions_and_its_preview(fields, shown):
+    file = {"name": "a.py", "mode": "snippet", **fields}
+    for message in ({"file": file}, {"files": [file]}, {"attachments": [{"file": file, "fallback": "a.py"}]}):
+        assert shown in extract_text(message)
+
+
+def test_a_file_that_is_mentioned_without_an_address_gives_its_id():
+    section = {
+        "type": "rich_text_section",
+        "elements": [{"type": "canvas", "file_id": "F1", "text": "Notes"}],
+    }
+    assert extract_text({"blocks": [{"type": "rich_text", "elements": [section]}]}) == "[canvas: Notes, F1]"

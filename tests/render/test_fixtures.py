@@ -1,7 +1,6 @@
 """Every fixture keeps its facts, and a change in its rendering shows up as a diff of fixtures/golden."""
 
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -13,12 +12,9 @@ from ..support.messages import FIXTURES, fixture
 NAMES = sorted(path.stem for path in FIXTURES.glob("*.json"))
 
 
-def test_payload(payload_file, request):
-    """One test for each file of --payloads, or for each of our fixtures."""
-    path = Path(payload_file)
-    # A zip's members can be read only while it is being listed.
-    listed = sources(path if path.is_file() else request.config.option.payloads)
-    found = [f for source in listed if source.name == payload_file for f in findings(source, Counter())]
+@pytest.mark.parametrize("name", NAMES)
+def test_nothing_is_lost(name):
+    found = [f for source in sources(FIXTURES / f"{name}.json") for f in findings(source, Counter())]
     assert [str(finding) for finding in found if finding.is_failure] == []
 
 

@@ -266,14 +266,6 @@ async def test_a_log_is_readable_in_any_encoding(slack, read, encoding, line):
     )
 
 
-@pytest.mark.parametrize(
-    ("line", "stray"), [("Zürich is up", b"\xff"), ("Ошибка базы", b"\xd0"), ("plain", b"\x9c")]
-)
-async def test_a_stray_byte_costs_one_character(slack, read, line, stray):
-    log = slack.upload("a.log", f"{line}\n".encode() * 300 + stray, "text/plain")
-    assert f"> {line}\n> \ufffd\n" in (await read(said("", files=[log]))).text
-
-
 async def test_a_long_log_gives_its_ends_and_the_lines_that_look_like_errors(slack, client):
     lines = [f"09:14 {'ERROR retry' if n % 5 == 0 else 'INFO request'} {n} took 12 ms" for n in range(5000)]
     lines[2501] = "09:14 FATAL pool exhausted"

@@ -150,7 +150,8 @@ class _Replacer:
             return family + strings.text(value.removeprefix(family))
         if key == "format" and kind == "date":
             return strings.date_format(value)
-        if key == "simplified_html" or (key == "preview" and file_kind(node) in ("post", "canvas", "email")):
+        is_html_preview = key == "preview" and file_kind(node) in ("post", "canvas", "email")
+        if is_html_preview or key in ("simplified_html", "preview_highlight"):
             return strings.html(value)
         if key == "text" and kind == "link":
             return strings.link_label(value, string(node.get("url")))

@@ -17,8 +17,8 @@ MESSAGE_KEYS = _set(
     client_msg_id comment deleted_ts display_as_bot edited event_ts file files hidden icons inviter
     is_locked is_starred item item_type last_read latest_reply message metadata name no_notifications
     old_name parent_user_id permalink pinned_info pinned_to previous_message purpose reactions replies
-    reply_count reply_users reply_users_count room root source_team streaming_state subscribed subtype team
-    text thread_ts topic ts type upload user user_profile user_team username x_files"""
+    reply_count reply_users reply_users_count room root slack_list source_team streaming_state subscribed
+    subtype team text thread_ts topic ts type upload user user_profile user_team username x_files"""
 )
 _BLOCK_KEYS = _set(
     """accessibility_label accessory action_id actions agent_prompt align all_participants alt_text auth_url
@@ -63,9 +63,10 @@ _FILE_KEYS = _set(
     for side in ("", "_w", "_h")
 }
 _OTHER_KEYS = _set(
-    """active_participants avatar_hash count created_by date_end date_start deleted display_name
-    event_payload event_type first_name huddle_link image_36 image_48 image_72 is_restricted
-    is_ultra_restricted participant_history participants reactions_users real_name users"""
+    """active_participants attached_file_ids avatar_hash count created_by date_end date_start deleted
+    display_name event_payload event_type first_name huddle_link image_36 image_48 image_72 is_restricted
+    is_ultra_restricted list_id list_record_id participant_history participants reactions_users real_name
+    users"""
 )
 KEYS = MESSAGE_KEYS | _BLOCK_KEYS | _RICH_TEXT_KEYS | _ATTACHMENT_KEYS | _FILE_KEYS | _OTHER_KEYS
 
@@ -78,7 +79,7 @@ TIME_KEYS = _set(
     root_message_ts thread_ts timestamp ts updated"""
 )
 ID_KEY_ENDINGS = tuple(
-    """id user users team channel channels conversation conversations inviter created_by participants
+    """id ids user users team channel channels conversation conversations inviter created_by participants
     participant_history""".split()
 )
 MEASURE_KEYS = _set("count duration_ms lines lines_more size")
@@ -107,9 +108,9 @@ VALUES: dict[str, frozenset[str]] = {
     "subtype": _set(
         """assistant_app_thread bot_add bot_message bot_remove channel_convert_to_private
         channel_convert_to_public channel_posting_permissions document_mention ekm_access_denied
-        file_comment file_mention file_share huddle_thread me_message message_changed message_deleted
-        message_replied pinned_item reminder_add slack_audio slack_video slackbot_response thread_broadcast
-        tombstone unpinned_item"""
+        file_comment file_mention file_share huddle_thread list_record_comment me_message message_changed
+        message_deleted message_replied pinned_item reminder_add slack_audio slack_video slackbot_response
+        thread_broadcast tombstone unpinned_item"""
     )
     | {
         f"{place}_{event}"
@@ -139,15 +140,17 @@ OWN_IDS = _set("USLACKBOT UREVOKEDU")
 BROADCASTS = VALUES["range"]
 SCHEMES = _set("ftp http https mailto slack tel")
 ENTITIES = _set("#39 amp apos gt lt nbsp quot")
-LINK_ROUTES = _set("archives canvas client docs files files-pri files-tmb lists services team")
+LINK_ROUTES = _set(
+    "archives canvas client docs files files-email-priv files-pri files-tmb lists services team"
+)
 DATE_FIELDS = _set(
     """ago date date_long date_long_full date_long_pretty date_num date_pretty date_short date_short_pretty
     date_slash day_divider_pretty time time_secs"""
 )
 HTML_WORDS = _set(
-    """DOCTYPE a alt b blockquote body br checked class code data-is-slack data-section-style dd del div
-    doctype document dt em h1 h2 h3 h4 h5 h6 head hr href html i img input li lnk ol p pre s script section
-    span src start strike strong style table tbody td th thead tr tt type u ul value xml"""
+    """DOCTYPE a alt b blockquote body br checked class code control data-is-slack data-section-style dd del
+    div doctype document dt em h1 h2 h3 h4 h5 h6 head hr href html i img input li lnk ol p pre s script
+    section span src start strike strong style table tbody td th thead tr tt type u ul value xml"""
 )
 """The names of tags and attributes, in the preview of a post, canvas or e-mail."""
 HTML_VALUES = {
