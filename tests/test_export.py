@@ -333,3 +333,27 @@ def test_the_manuals_example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(example)
     assert re.search(r"alerts .*> hello.*2026-03-12.json: empty", capsys.readouterr().out, re.DOTALL)
+
+
+def test_an_app_is_named_from_the_list_of_users_or_from_its_other_posts(path):
+    def post(second, bot, **fields):
+        return {"type": "message", "ts": ts(second), "bot_id": bot, "text": "done", **fields}
+
+    listed = {"id": "U9", "is_bot": True, "profile": {"real_name": "CI", "bot_id": "B1", "api_app_id": "A1"}}
+    nameless = [post(1, "B1"), post(2, "B2", app_id="A1"), *(post(n, f"B{n}") for n in range(3, 7))]
+    later = [
+        post(7, "B3", username="an alias", bot_profile={"name": "Repo Bot"}),
+        post(8, "B4", username="Jenkins"),
+        post(9, "B5", bot_link="<https://example.slack.com/services/B5|Travis>"),
+        post(10, "B6", username="ana"),
+        post(11, "B6", username="bo"),
+    ]
+    lists = LISTS | {"users.json": [listed]}
+    threads = list(read_export(write_export(path, {DAY: nameless, NEXT_DAY: later}, lists)))
+    assert [t.messages[0].author for t in threads[:6]] == ["CI", "CI", "Repo Bot", "Jenkins", "Travis", "B6"]
+
+
+def test_replies_that_slackdump_saved_inside_their_root_are_read_once(tmp_path):
+    root, reply = message(1, "root", thread=1), message(3, "second", thread=1)
+    nested = {"slackdump_thread_replies": [root, message(2, "first"), reply], "replies": [{"ts": ts(2)}]}
+    assert texts(read(tmp_path, [root | nested, reply])) == [["root", "first", "second"]]

@@ -104,3 +104,10 @@ def test_it_loads_no_network_library():
     loaded = run("-c", code, command=[sys.executable]).stdout.split()
     assert "slack_context.offline.framing" in loaded
     assert {"slack_sdk", "aiohttp", "httpx", "asyncio", "socket", "ssl", "PIL"}.isdisjoint(loaded)
+
+
+def test_an_app_is_named_from_its_other_posts_and_nested_replies_are_read():
+    reply = {"ts": "1773300893.000100", "bot_id": "B1", "text": "merged"}
+    root = {"ts": "1773300793.000100", "bot_id": "B1", "bot_profile": {"name": "Repo Bot"}, "text": "opened"}
+    context = frame_messages([root | {"slackdump_thread_replies": [reply]}])
+    assert [(m.author, m.text) for m in context.messages] == [("Repo Bot", "opened"), ("Repo Bot", "merged")]

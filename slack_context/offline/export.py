@@ -52,7 +52,7 @@ class Export(Iterator[ExportedThread]):
         self.skipped_events: Mapping[str, int] = dict(omissions.events)
         """How many entries of each type are not messages."""
         self.skipped_files: Sequence[str] = omissions.files
-        self.names: Mapping[str, str] = spool.names | lists.names
+        self.names: Mapping[str, str] = spool.names.with_listed(lists.names)
         for note in omissions.notes():
             log.info("%s", label(note, 1_000))
         self._framer = Framer(Roster(names=self.names, people=lists.people), settings)

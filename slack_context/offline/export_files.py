@@ -12,7 +12,7 @@ from ..payload import Node, mapping, profile_name, string
 from .inputs import USER_LISTS, InputFile
 from .json_stream import json_values
 from .spool import Channel
-from .versions import CONTENT_KEYS, MESSAGE_TYPES
+from .versions import CONTENT_KEYS, MESSAGE_TYPES, nested_replies
 
 _MAX_NAMED = 5
 
@@ -62,14 +62,17 @@ class Lists:
             record = mapping(value)
             if not (slack_id := string(record.get("id"))):
                 continue
-            name = profile_name(mapping(record.get("profile"))) or profile_name(record)
+            profile = mapping(record.get("profile"))
+            name = profile_name(profile) or profile_name(record)
             if kind not in USER_LISTS:
                 self._ids[top, unicodedata.normalize("NFC", name or slack_id)] = slack_id
             elif record.get("is_bot") is False and not record.get("is_app_user"):
                 self.people.add(slack_id)
             # Not everyone who reads a mention may know what a private channel is called.
             if name and kind in (*USER_LISTS, "channels.json") and not record.get("is_private"):
-                self.names[slack_id] = name
+                # An app's posts may carry only its bot's id, or its own.
+                ids = (slack_id, string(profile.get("bot_id")), string(profile.get("api_app_id")))
+                self.names |= dict.fromkeys(filter(None, ids), name)
 
     def channel_of(self, day: InputFile) -> Channel:
         """The channel that a day's file belongs to. Its id appears in notes, so is made safe for a prompt."""
@@ -87,6 +90,8 @@ def entries_of_day(day: InputFile, channel: Channel, omissions: Omissions) -> It
         kind = entry.get("type") if isinstance(entry, dict) else ""
         if kind in MESSAGE_TYPES or (kind is None and any(key in entry for key in CONTENT_KEYS)):
             yield channel, entry
+            for _, reply in nested_replies(entry):
+                yield channel, reply
         elif kind:
             omissions.events[string(kind)[:80]] += 1
         else:

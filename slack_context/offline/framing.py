@@ -12,7 +12,7 @@ from ..formats.quoting import label
 from ..model import LeftOut, Passage, ThreadMessage
 from ..model.refs import Ref
 from ..model.result import ThreadContext
-from ..payload import Node, mapping, parse_ts, profile_name, string
+from ..payload import Node, mapping, parse_ts
 from ..reads.finish import finish
 from ..render.markdown import join
 from ..select.authors import Roster
@@ -20,7 +20,8 @@ from ..select.draft import Draft, Drafts
 from ..select.view import View
 from ..settings import Settings
 from ..slack.base import History
-from .versions import MESSAGE_TYPES, apply_edits, with_plain_ts
+from .names import PostedNames
+from .versions import MESSAGE_TYPES, apply_edits, nested_replies, with_plain_ts
 
 Key = TypeVar("Key")
 
@@ -62,9 +63,11 @@ def frame_messages(
         elif not parse_ts(entry.get("ts")):
             raise ValueError(f"messages[{index}] needs a ts, such as '1773300793.100481'")
         else:
-            entries.append(entry)
-    profiles = {string(m.get("user")): profile_name(mapping(m.get("user_profile"))) for m in entries[::-1]}
-    roster = Roster(names={**{user: name for user, name in profiles.items() if name}, **(names or {})})
+            entries += [entry, *(with_plain_ts(reply) for _, reply in nested_replies(entry))]
+    posted = PostedNames()
+    for entry in entries:
+        posted.note(entry)
+    roster = Roster(names=posted.with_listed(names or {}))
     threads = defaultdict(list)
     for message in apply_edits(entries, Counter()):
         threads[message.get("thread_ts") or message["ts"]].append(message)

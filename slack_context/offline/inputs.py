@@ -158,6 +158,3 @@ def _with_roles(found: Iterable[InputFile]) -> list[InputFile]:
         elif split(folder)[0] in tops or _DAY.fullmatch(name):
             sources[index] = replace(source, role="day")
     return sources
-
-
-Source = InputFile

@@ -15,8 +15,9 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ..model import END_OF_TIME
-from ..payload import Node, mapping, parse_ts, profile_name, string
+from ..payload import Node, parse_ts, string
 from ..render.context import DEPTH_MARK
+from .names import PostedNames
 from .versions import CHANGES, apply_edits, as_it_stands, subject_of, with_plain_ts
 
 # An edit or deletion need not say which thread its message is in. A root is never later than its replies.
@@ -40,8 +41,7 @@ class Channel(NamedTuple):
 class Spool:
     def __init__(self) -> None:
         self.count = 0
-        self.names: dict[str, str] = {}
-        """From the profiles that messages carry."""
+        self.names = PostedNames()
         self._channels: dict[Channel, int] = {}
         self._has_changes = False
         self._database = sqlite3.connect("", check_same_thread=False)
@@ -58,8 +58,7 @@ class Spool:
         message = entry = with_plain_ts(entry)
         if entry.get("subtype") in CHANGES:
             message, self._has_changes = subject_of(entry), True
-        if "user_profile" in message and (user := string(message.get("user"))) not in self.names:
-            self.names[user] = profile_name(mapping(message["user_profile"]))
+        self.names.note(message)
         time = root = min(parse_ts(message.get("ts")), END_OF_TIME)
         if "thread_ts" in message:
             root = min(parse_ts(message["thread_ts"]), END_OF_TIME) or time

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from ..payload import Node, format_ts, mapping, parse_ts, string
+from ..payload import Node, format_ts, items, mapping, parse_ts, string
 
 MESSAGE_TYPES = ("message", "app_mention")
 CHANGES = ("message_changed", "message_replied", "message_deleted")
 CONTENT_KEYS = ("text", "blocks", "attachments", "files")
+REPLY_KEYS = ("slackdump_thread_replies", "thread_replies", "replies")
+"""Where tools that save a channel put a thread's replies inside its root."""
 
 _TS = re.compile(r"[0-9]+\.[0-9]+")
 _AUTHOR_AND_PLACE = ("user", "user_profile", "bot_id", "bot_profile", "username", "thread_ts", "reply_count")
@@ -21,6 +23,20 @@ def with_plain_ts(entry: Node) -> Node:
             time = parse_ts(string(entry[key]))
             entry = entry | {key: format_ts(time)} if time else _without(entry, (key,))
     return entry
+
+
+def nested_replies(root: Node) -> Iterator[tuple[str, Node]]:
+    """Each reply that is saved inside `root`, and its JSON path from there."""
+    for key in REPLY_KEYS:
+        for index, reply in enumerate(items(root[key])) if key in root else ():
+            # The list may repeat the root, and Slack's own `replies` holds only times and authors.
+            if has_content(reply) and parse_ts(string(reply.get("ts"))) and reply["ts"] != root.get("ts"):
+                yield f".{key}[{index}]", reply | {"thread_ts": reply.get("thread_ts") or root.get("ts")}
+
+
+def has_content(value: object) -> bool:
+    """True if `value` has the words, blocks, attachments or files of a message."""
+    return any(isinstance(mapping(value).get(key), str if key == "text" else list) for key in CONTENT_KEYS)
 
 
 def subject_of(change: Node) -> Node:

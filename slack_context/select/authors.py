@@ -56,7 +56,8 @@ class Roster:
             if is_app and app_name(message).casefold() != name.casefold():
                 name = f"{name} via {app_name(message) or 'an app'}"
         else:
-            name = app_name(message) or _SLACK_ITSELF.get(user) or self.names.get(user or bot) or user or bot
+            known = _SLACK_ITSELF.get(user) or self.names.get(user) or self.names.get(bot)
+            name = app_name(message) or known or user or bot
         return Author(
             user or bot, label(name, 80) or "unknown", is_app, is_own, is_person and user in self.untrusted
         )

@@ -16,8 +16,9 @@ import pytest
 from slack_context import extract_text, render
 from slack_context.cli.payloads import audit
 from slack_context.cli.payloads.anonymise import anonymise, vocabulary
-from slack_context.cli.payloads.check import Source, findings
+from slack_context.cli.payloads.check import findings
 from slack_context.model.refs import Ref
+from slack_context.offline.inputs import InputFile
 from slack_context.payload import parse_ts
 
 from ..support.messages import FIXTURES, TOMAS, fixture, forward, said
@@ -44,7 +45,7 @@ def shape(text):
 
 
 def verdict(message):
-    source = Source(
+    source = InputFile(
         "", lambda: io.BytesIO(json.dumps({"messages": [{**message, "type": "message"}]}).encode())
     )
     return [(finding.kind, shape(finding.path)) for finding in findings(source, Counter())]
@@ -355,7 +356,7 @@ def names_read_by(source):
 NO_KEYS = {"canvas", "markdown", "context", "__init__"}
 WRITERS = {"tag", "join", "lines", "labelled"}
 # The renderer's own names for things, which no payload holds.
-NOT_FROM_SLACK = {"audio", "conversations", "gone", "llvv", "lv", "multi_", "static"}
+NOT_FROM_SLACK = {"audio", "conversations", "gone", "latest", "llvv", "lv", "multi_", "original", "static"}
 NOT_FROM_SLACK |= {"green", "orange", "red", "yellow"}
 
 

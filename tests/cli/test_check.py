@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 
 import pytest
 from click.testing import CliRunner
@@ -8,9 +7,8 @@ from click.testing import CliRunner
 from slack_context.cli.commands import main
 from slack_context.render import RENDERERS
 
-from ..support.commands import run
 from ..support.exports import write_export
-from ..support.messages import FIXTURES, REPOSITORY, fixture, said
+from ..support.messages import FIXTURES, fixture, said
 
 
 def check(*paths):
@@ -127,14 +125,6 @@ def test_a_path_with_nothing_to_check_is_a_failure(tmp_path):
     assert (status, [finding["kind"] for finding in report["findings"]]) == (1, ["unreadable"] * 3)
 
 
-def test_pytest_payloads_runs_one_test_a_file(tmp_path):
-    write(tmp_path / "good.json", said("fine"))
-    write(tmp_path / "bad.json", {"message": said("fine"), "must_contain": ["absent"]})
-    result = run("-q", "--payloads", tmp_path, command=(sys.executable, "-m", "pytest"), cwd=REPOSITORY)
-    assert "1 failed, 1 passed" in result.stdout
-    assert "bad.json" in result.stdout
-
-
 @pytest.mark.parametrize(
     ("download", "kinds"),
     [("<p><del>Tuesday</del></p>", []), ("<p>Tuesday</p>", ["expectation"]), (["<p>"], ["unreadable"])],
@@ -144,3 +134,32 @@ def test_expectations_cover_a_fixtures_canvas(tmp_path, download, kinds):
     case = {"message": message, "download": download, "once": ["Plan", "~~Tuesday~~"]}
     _, report = check(write(tmp_path / "canvas.json", case))
     assert [finding["kind"] for finding in report["findings"]] == kinds
+
+
+@pytest.mark.parametrize("container", ["rich_text_quote", "rich_text_list"])
+@pytest.mark.parametrize("marks", ["):\n  - ", "\n\n---\n", "*\n> "])
+def test_punctuation_around_a_line_break_is_not_called_lost(tmp_path, container, marks):
+    words = [{"type": "text", "text": text, "style": {"code": text.isalpha()}} for text in ("a", marks, "b")]
+    inner = words if container == "rich_text_quote" else [{"type": "rich_text_section", "elements": words}]
+    blocks = [{"type": "rich_text", "elements": [{"type": container, "elements": inner}]}]
+    assert check(write(tmp_path / "a.json", {"blocks": blocks}))[0] == 0
+
+
+def test_punctuation_that_is_lost_is_still_found(tmp_path, monkeypatch):
+    monkeypatch.setitem(RENDERERS, "rich_text", lambda node, context: "other words")
+    assert check(write(tmp_path / "a.json", said("):\n - ")))[0] == 1
+
+
+def test_replies_inside_their_root_are_checked_and_any_other_hidden_message_fails(tmp_path):
+    root, reply = said("root", ts="1773300001.000100"), said("the reply", ts="1773300002.000100")
+    dump = {"channel_id": "C1", "messages": [root | {"slackdump_thread_replies": [root, reply]}]}
+    status, report = check(write(tmp_path / "dump.json", dump))
+    assert (status, report["totals"]["messages"]) == (0, 2)
+    shown = CliRunner().invoke(main, ["render", str(tmp_path / "dump.json")]).stdout
+    assert shown.count("> root") == shown.count("> the reply") == shown.count("[Thread context") == 1
+    for value, path in [
+        ([root | {"children": [reply]}], "$[0].children[0]"),
+        ({"messages": [root], "threads": {"a": [root, reply]}}, "$.threads.a[1]"),
+    ]:
+        status, report = check(write(tmp_path / "other.json", value))
+        assert (status, [(f["kind"], f["path"]) for f in report["findings"]]) == (1, [("lost", path)])

@@ -10,11 +10,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 _TOP_LEVEL = ("text", "blocks", "attachments", "files", "file", "room", "assistant_app_thread", "reactions")
+_CONTENT = ("text", "blocks", "attachments", "files")
+# These hold a copy of another message, or an app's private data.
+_COPIES = ("root", "item", "original", "previous_message", "latest", "metadata")
 _VISIBLE = frozenset(
     """address alt_text alt_txt author_name author_subname body caption content description external_url
     filename footer initial_date initial_time initial_value join_url label name plain_text pretext preview
     provider_name service_name subject subtitle text title title_link title_url url value x_label y_label
-    image_url categories salesforce_field_label""".split()
+    image_url preview_plain_text categories salesforce_field_label""".split()
 )
 _HIDDEN = frozenset(
     """confirm fallback headers icon icons initial_comment list_metadata list_schema list_view list metadata
@@ -26,11 +29,13 @@ _NODE_KEYS = frozenset(
 )
 _OFFERS = frozenset({"placeholder", "options", "option_groups"})
 _TOKEN = re.compile(r"<([^<>|]*)\|?([^<>]*)>")
+_ADDED_MARKS = re.compile(r"<br>|&gt;|[\s>`*_~\\]")
 _NOT_WORD = re.compile(r"[\W_]+")
 _FILLER = re.compile(r"This (content can.t be displayed|message contains interactive elements)\.?")
 _ELLIPSIS = re.compile(r"…|\.\.\.")
 _HTML_TAG = re.compile(r"<[^<>]*>")
 _HTML_PREVIEW_MODES = ("post", "space", "docs", "quip", "canvas")
+_FULLER_THAN_PLAIN_PREVIEW = ("preview", "plain_text", "simplified_html")
 _GONE_FLAGS = ("is_tombstoned", "is_deleted", "is_hidden_by_limit")
 
 
@@ -72,6 +77,23 @@ def sightings(message: dict[str, Any]) -> Iterator[Sighting]:
             yield Sighting(path, str(value))
 
 
+def messages_within(path: str, value: object) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Everything in `value` that looks like a message, wherever it is, with its JSON path."""
+    stack = [(path, value)]
+    while stack:
+        path, value = stack.pop()
+        if isinstance(value, list):
+            stack += [(f"{path}[{index}]", value[index]) for index in reversed(range(len(value)))]
+        elif isinstance(value, dict):
+            if "ts" in value and any(map(value.get, _CONTENT)):
+                yield path, value
+            stack += [
+                (f"{path}.{key}", item)
+                for key, item in reversed(value.items())
+                if isinstance(item, dict | list) and key not in _COPIES and key not in _CONTENT
+            ]
+
+
 def _unseen(node: dict[str, Any], key: str) -> set[str]:
     """The keys of this node that Slack does not show, or that only repeat another of its keys."""
     kind, unseen = node.get("type"), set()
@@ -88,6 +110,7 @@ def _unseen(node: dict[str, Any], key: str) -> set[str]:
         unseen |= set(node) if any(map(node.get, _GONE_FLAGS)) else set()
         unseen |= {"name"} if node.get("title") or node.get("subject") else set()
         unseen |= {"preview", "title"} if node.get("subject") else set()
+        unseen |= {"preview_plain_text"} if any(map(node.get, _FULLER_THAN_PLAIN_PREVIEW)) else set()
     if key == "actions" or (key == "attachments" and "filename" in node):
         unseen |= {"name"} if key == "actions" else {"url"}
     if kind == "image" or key == "icon":
@@ -119,17 +142,17 @@ class Rendering:
 
     @cached_property
     def _letters(self) -> str:
-        return _NOT_WORD.sub("", self._text.replace("<br>", ""))
+        return _letters_of(self._text)
 
     @cached_property
     def _unspaced(self) -> str:
-        return "".join(self._text.split())
+        return _marks_of(self._text)
 
     def shows(self, visible: str) -> bool:
         if visible in self._text:
             return True
-        if not (letters := _NOT_WORD.sub("", visible)):
-            return "".join(visible.split()).strip("`*_~") in self._unspaced
+        if not (letters := _letters_of(visible)):
+            return _marks_of(visible) in self._unspaced
         if letters in self._letters:
             return True
         for index, piece in enumerate(parts := _TOKEN.split(visible)):
@@ -141,7 +164,16 @@ class Rendering:
 
     def _has(self, piece: str) -> bool:
         # A label that Slack shortened with an ellipsis is shown as the whole address.
-        return all(_NOT_WORD.sub("", part) in self._letters for part in _ELLIPSIS.split(piece))
+        return all(_letters_of(part) in self._letters for part in _ELLIPSIS.split(piece))
+
+
+def _letters_of(text: str) -> str:
+    return _NOT_WORD.sub("", text.replace("<br>", ""))
+
+
+def _marks_of(text: str) -> str:
+    """`text` without spaces, and without the marks that quoting, styles and tables add around line breaks."""
+    return _ADDED_MARKS.sub("", text)
 
 
 def _is_autolink(url: str, label: str) -> bool:

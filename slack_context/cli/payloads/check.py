@@ -14,13 +14,13 @@ from ...offline.export_files import Lists, Omissions
 from ...offline.inputs import InputFile
 from ...offline.json_stream import Unreadable
 from ...offline.versions import as_it_stands
-from ...payload import Node
+from ...payload import Node, parse_ts, string
 from ...render import RENDERERS, extract_text
 from ...render.canvas import canvas_text
 from ..console import say
 from ..progress import Progress
 from .arguments import sources_at
-from .audit import Rendering, sightings
+from .audit import Rendering, messages_within, sightings
 from .parse import Payload
 
 _SHOWN_CHARACTERS = 120
@@ -42,9 +42,16 @@ class Finding:
 
 
 @dataclass
-class _PayloadWithCanvases(Payload):
+class _CheckedPayload(Payload):
     canvases: list[str] = field(default_factory=list)
     """The text of each fixture's `download`."""
+    shown_times: set[int] = field(default_factory=set)
+    unshown: list[tuple[str, Node]] = field(default_factory=list)
+    """Each message that the file holds and that was not given, with its JSON path."""
+
+    def _after_value(self, path: str, value: object) -> None:
+        found = messages_within(path, value)
+        self.unshown += [(place, m) for place, m in found if _time(m) not in self.shown_times]
 
     def _note_fixture(self, value: Node) -> None:
         super()._note_fixture(value)
@@ -115,18 +122,26 @@ def findings(
     tally["files"] += 1
     texts: list[str] = []
     problems: list[Finding] = []
-    payload = _PayloadWithCanvases(source, _noting_in(problems, skipped))
+    payload = _CheckedPayload(source, _noting_in(problems, skipped))
     for root, _, entry in payload:
         tally["messages"] += 1
         if progress:
             progress.update("Checked {:,} messages…", tally["messages"])
         message = as_it_stands(entry)
+        payload.shown_times |= {_time(entry), _time(message)}
         text = extract_text(message, names=payload.names)
         if payload.expectations:
             texts.append(text)
         is_nested = message is not entry and "message" in entry
         yield from _losses(source.name, f"{root}.message" if is_nested else root, message, text)
+    for path, message in payload.unshown:
+        if _time(message) not in payload.shown_times:
+            yield Finding(source.name, path, "lost", f"a whole message: {_excerpt(extract_text(message))}")
     yield from problems or _unmet_expectations(source, payload, texts + payload.canvases)
+
+
+def _time(message: Node) -> int:
+    return parse_ts(string(message.get("ts")))
 
 
 def _losses(file: str, root: str, message: Node, text: str) -> Iterator[Finding]:

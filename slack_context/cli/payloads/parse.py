@@ -7,7 +7,7 @@ from ...formats.quoting import label
 from ...offline.export_files import Omissions
 from ...offline.inputs import InputFile
 from ...offline.json_stream import Unreadable, json_values
-from ...offline.versions import CONTENT_KEYS, MESSAGE_TYPES
+from ...offline.versions import MESSAGE_TYPES, has_content, nested_replies
 from ...payload import Node, items, mapping, string
 from ...render import RENDERERS
 
@@ -39,6 +39,7 @@ class Payload:
                 for found in self._messages(path, "", value):
                     has_messages = True
                     yield found
+                self._after_value(path, value)
         if blocks:
             yield "$", "", {"blocks": blocks}
         if self._strays and self.source.role == "extra" and not has_messages:
@@ -46,6 +47,9 @@ class Payload:
         elif self._strays:
             more = f" (and {self._strays - 1:,} more entries)" if self._strays > 1 else ""
             self._report(self._first_stray + more)
+
+    def _after_value(self, path: str, value: object) -> None:
+        """Called once the messages in one of the file's values have all been given."""
 
     def _report(self, cause: str) -> None:
         self.omissions.on_problem(self.source.name, cause)
@@ -71,8 +75,10 @@ class Payload:
         kind = string(value.get("type"))
         if "channel" in value:
             channel = label(string(value["channel"]) or string(mapping(value["channel"]).get("id")))
+        elif "messages" in value:
+            channel = label(string(value.get("channel_id"))) or channel
         if kind in MESSAGE_TYPES:
-            yield path, channel, value
+            yield from _with_replies(path, channel, value)
             return
         self._note_fixture(value)
         wrapper = next((key for key in _WRAPPERS if isinstance(value.get(key), dict)), None)
@@ -81,8 +87,8 @@ class Payload:
                 yield from self._messages(f"{path}.messages[{index}]", channel, item)
         elif wrapper:
             yield from self._messages(f"{path}.{wrapper}", channel, value[wrapper])
-        elif any(isinstance(value.get(key), str if key == "text" else list) for key in CONTENT_KEYS):
-            yield path, channel, value
+        elif has_content(value):
+            yield from _with_replies(path, channel, value)
         elif kind and self.source.role != "extra":
             self.omissions.events[kind[:80]] += 1
         else:
@@ -99,6 +105,12 @@ class Payload:
                 if not isinstance(value[key], list) or not all(isinstance(fact, str) for fact in value[key]):
                     raise Unreadable(f"the fixture's {key} is not a list of strings")
                 self.expectations.setdefault(key, []).extend(items(value[key]))
+
+
+def _with_replies(path: str, channel: str, message: Node) -> Iterator[tuple[str, str, Node]]:
+    yield path, channel, message
+    for steps, reply in nested_replies(message):
+        yield path + steps, channel, reply
 
 
 def _is_block(value: object) -> bool:

@@ -3,7 +3,6 @@
 import itertools
 import json
 import sys
-from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -84,16 +83,16 @@ class _Render:
         """Each file by itself, and then the days of exports, with their threads joined."""
         with sources_at(paths) as sources:
             is_one_file = self._has_one_argument and sources[0].name in (str(paths[0]), STANDARD_INPUT)
-            lists, days = Lists(sources, self.omissions), Spool()
+            lists, days, given_names = Lists(sources, self.omissions), Spool(), dict[str, str]()
             for source in sources:
                 if source.role == "skipped":
                     self.omissions.files.append(source.name)
                 elif source.role == "day" and not is_one_file:
-                    payload, channel = Payload(source, self.omissions, days.names), lists.channel_of(source)
+                    payload, channel = Payload(source, self.omissions, given_names), lists.channel_of(source)
                     days.add(self._counted(_in_channel(payload, channel)))
                 elif source.role != "list":
                     yield from self._of_file(source, lists, is_one_file)
-            roster = Roster(names=days.names | lists.names, people=lists.people)
+            roster = Roster(names=days.names.with_listed(given_names | lists.names), people=lists.people)
             for channel, messages in self._threads(days):
                 title = f"#{channel.name or channel.id} {thread_ts_of(messages)}"
                 yield Printout(title, channel, messages, roster)
@@ -103,7 +102,7 @@ class _Render:
         channel = lists.channel_of(source) if source.role == "day" else Channel()
         spool = Spool()
         spool.add(self._counted(_in_channel(payload, channel)))
-        roster = Roster(names=ChainMap(payload.names, lists.names, spool.names))
+        roster = Roster(names=spool.names.with_listed(lists.names | payload.names))
         self._is_bare = is_one_file and spool.count == 1
         if self._as_json:
             # In the file's own order, so that a program can match the records with its entries.
