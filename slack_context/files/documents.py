@@ -118,7 +118,7 @@ class Document:
             request = asdict(converter) | {
                 "path": str(path),
                 # Hermes finds some of its libraries by adding to this.
-                "sys_path": sys.path,
+                "sys_path": list(map(str, sys.path)),
                 "seconds": seconds,
                 "max_memory": MAX_MEMORY,
                 "max_characters": MAX_CHARACTERS,
@@ -141,13 +141,14 @@ class Document:
         """`answer` is what documents_child.py prints."""
         error, scans, count = answer.get("error"), answer.get("scans"), answer.get("page_count")
         if error == "NeedsOcrError" and scans and count:
-            which = "its pages" if len(scans) == count else _pages(scans, count)
-            return Text.unread(f"the converter takes {which} for a scan, and then reads none of the file")
+            if len(scans) == count:
+                return Text.unread("the converter finds no text in it, as in a scan")
+            return Text.unread(f"the converter takes {_pages(scans, count)} for a scan, and so reads no page")
         if error:
             return Text.unread(_CAUSES.get(error) or self._cause_of(error, answer["message"]))
-        caveats = []
         if scans and len(scans) == count:
             return Text.unread("it is a scan, or its pages are blank")
+        caveats = []
         if scans and count:
             caveats.append(f"no text was found on {_pages(scans, count)}, which may be scanned or blank")
         if last := answer.get("stopped_after"):

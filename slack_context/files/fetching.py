@@ -83,6 +83,9 @@ class FileFetcher:
             failure = error
         except MemoryError:
             failure = SourceError("there was not enough memory to open it", worth_retrying=True)
+        except Exception as error:
+            # Its message could hold some of the file.
+            failure = SourceError(f"opening it failed ({type(error).__name__})")
         else:
             text = opened.text
             return FileOutcome(

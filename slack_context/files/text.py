@@ -55,7 +55,7 @@ def decoded(data: bytes) -> Text:
 
 
 def _is_certain(match: CharsetMatch) -> bool:
-    """True for valid Unicode. UTF-16 without a mark can pass for UTF-8, but has a zero in every other byte."""
+    """True for valid Unicode. Unmarked UTF-16 can pass for UTF-8, but every other byte of it is zero."""
     return match.bom or (match.encoding in ("ascii", "utf_8") and not _HALF_ZEROS.match(match.raw))
 
 
