@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
@@ -15,46 +14,41 @@ from ..sync import async_twin
 MAX_KEPT = 32
 
 
-class _Key(NamedTuple):
-    team_id: str
+class _Kept(NamedTuple):
+    reader: ThreadReader
     token: str | None
-    """Two tokens may see different things, so they never share names or files."""
+    """Two tokens may see different things, so they never share a reader."""
 
 
 class Readers:
+    """Closing a reader lets its reads finish, so one may be replaced while it is in use."""
+
     def __init__(self, make: Callable[..., ThreadReader]) -> None:
         self._make = make
-        self._readers: dict[_Key, ThreadReader] = {}
+        self._by_team: dict[str, _Kept] = {}
         """The one that was used last comes last."""
-        self._in_use: Counter[_Key] = Counter()
         self._lock = threading.Lock()
 
     @contextlib.asynccontextmanager
     async def use(self, client: WebClient | AsyncWebClient, team_id: str) -> AsyncIterator[ThreadReader]:
-        """A reader that stays open until the block ends, also if its token is rotated meanwhile."""
-        key = _Key(team_id, client.token)
+        """This token's reader. One that it displaces is closed afterwards."""
+        displaced = None
         with self._lock:
-            reader = self._readers.pop(key, None) or self._make(
-                async_twin(client) if isinstance(client, WebClient) else client, team_id=team_id
-            )
-            self._readers[key] = reader
-            self._in_use += Counter([key])
+            kept = self._by_team.pop(team_id, None)
+            if kept is None or kept.token != client.token:
+                twin = async_twin(client) if isinstance(client, WebClient) else client
+                displaced, kept = kept, _Kept(self._make(twin, team_id=team_id), client.token)
+            self._by_team[team_id] = kept
+            if len(self._by_team) > MAX_KEPT:
+                displaced = self._by_team.pop(next(iter(self._by_team)))
         try:
-            yield reader
+            yield kept.reader
         finally:
-            with self._lock:
-                self._in_use -= Counter([key])
-            await self._close_all_but(MAX_KEPT)
+            if displaced:
+                await displaced.reader.close()
 
     async def close(self) -> None:
-        await self._close_all_but(0)
-
-    async def _close_all_but(self, count: int) -> None:
-        """Keep those in use, and the newest token's reader in each of the last `count` workspaces."""
         with self._lock:
-            newest = {key.team_id: key for key in self._readers}
-            kept = [key for key in reversed(self._readers) if newest[key.team_id] == key][:count]
-            unwanted = self._readers.keys() - kept - self._in_use.keys()
-            readers = [self._readers.pop(key) for key in unwanted]
-        for reader in readers:
-            await reader.close()
+            by_team, self._by_team = self._by_team, {}
+        for kept in by_team.values():
+            await kept.reader.close()
