@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import queue
+import re
 import ssl
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from slack_bolt import App, Assistant, BoltRequest
 from slack_bolt.async_app import AsyncApp, AsyncAssistant, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.context.assistant.thread_context_store.file import FileAssistantThreadContextStore
 from slack_sdk import WebClient
 
 from slack_context.bolt import ThreadContextMiddleware, readers
@@ -306,3 +308,87 @@ def test_an_app_that_mentions_the_agent_reads_as_this_channel_may(local):
         local, event, lambda context: [context["call_tool"]({"target": c}).text for c in (public, private)]
     )
     assert "> the runbook" in allowed and "may not be read" in refused
+
+
+def test_the_agent_views_open_message_brings_its_thread(local):
+    channel, ts = local.thread(said("the outage", TOMAS), said("the cause", TOMAS))
+    entity = {"type": "slack#/types/message_context", "value": {"channel_id": channel, "message_ts": ts}}
+    event = local.ask(DM, None, "summarise this", user=ASKER, app_context={"entities": [entity]})
+    results = heard(local, event, lambda context: [context[name]() for name in ("read_chat", "read_thread")])
+    assert ["> the cause" in str(result) for result in results] == [True, True]
+
+
+@pytest.mark.parametrize("has_own_store", [False, True])
+def test_the_channel_that_is_open_beside_the_assistant_pane_is_named(local, tmp_path, has_own_store):
+    first, second, secret = (local.add_channel(name, private=name == "pay") for name in ("a", "b", "pay"))
+    app, told = App(client=local.blocking_client, signing_secret="-", process_before_response=True), []
+    store = FileAssistantThreadContextStore(str(tmp_path)) if has_own_store else None
+    assistant, thread = Assistant(thread_context_store=store), local.thread(STAND_IN, channel=DM)
+
+    @assistant.thread_started
+    def greet(say, payload, save_thread_context, read_chat):
+        told.append(str(read_chat()))
+        say("Hello", blocks=[{"type": "divider"}])
+        save_thread_context(payload["assistant_thread"]["context"])
+
+    @assistant.user_message
+    def reply(read_chat):
+        local.calls.clear()
+        told.append(str(read_chat()))
+
+    def send(event):
+        app.dispatch(BoltRequest(body=local.envelope(event), mode="socket_mode"))
+
+    app.use(assistant)
+    app.use(ThreadContextMiddleware(client=local))
+    for kind, channel in (("started", first), ("context_changed", second), ("context_changed", secret)):
+        pane = {
+            "user_id": ASKER,
+            "channel_id": DM,
+            "thread_ts": thread[1],
+            "context": {"channel_id": channel},
+        }
+        send({"type": f"assistant_thread_{kind}", "assistant_thread": pane})
+        send(local.ask(*thread, "summarise this", user=ASKER))
+        assert local.count("conversations.replies", limit="4") == 0
+    latest = [re.findall(r"has this channel open: #(\w+)", text)[-1] for text in told]
+    assert latest == ["a", "a", "b", secret]
+
+
+@pytest.mark.parametrize("argument", ["read_chat", "read_thread"])
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_shortcut_marks_the_message_that_it_was_used_on(local, argument, place):
+    thread = local.thread(*(said(f"message {number}", TOMAS) for number in range(4)))
+    body = {
+        "type": "message_action",
+        "callback_id": "explain",
+        "team": {"id": HOME_TEAM.id},
+        "channel": {"id": thread[0]},
+        "user": {"id": ASKER},
+        "message": local.threads[thread][place],
+    }
+    text = str(heard(local, body, lambda context: context[argument]()))
+    whole, marked = text.split("The asker has this open")
+    assert whole.count("> message") == 4 and re.findall("message .", marked) == [f"message {place}"]
+
+
+def test_events_keep_the_index_current_and_it_is_kept_in_the_folder(local, tmp_path):
+    channel = local.add_channel("ops")
+    threads = [
+        local.thread(said(f"topic {n}", TOMAS), said("a reply", TOMAS), channel=channel) for n in range(15)
+    ]
+    app, found = App(client=local.blocking_client, signing_secret="-", process_before_response=True), []
+    app.command("/find")(lambda ack, call_tool: (ack(), found.append(call_tool({"search": "walrus"}).text)))
+    app.event("message")(lambda: None)
+    search = {"command": "/find", "user_id": ASKER, "channel_id": channel, "team_id": HOME_TEAM.id}
+    with ThreadContextMiddleware(client=local, index_folder=tmp_path) as middleware:
+        app.use(middleware)
+        app.dispatch(BoltRequest(body=search, mode="socket_mode"))
+        # An edit leaves a thread's numbers as they were, so only its event tells of it.
+        reply = local.threads[threads[3]][1]
+        reply.update(said("the walrus", TOMAS))
+        edit = {"type": "message", "subtype": "message_changed", "channel": channel, "message": reply}
+        for body in (local.envelope(edit), search):
+            app.dispatch(BoltRequest(body=body, mode="socket_mode"))
+    assert ["> the walrus" in text for text in found] == [False, True]
+    assert list(tmp_path.glob(f"{channel}*"))

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Awaitable, Callable, Coroutine
+from os import PathLike
 from typing import Any, Self
 
 from slack_bolt import App, Assistant, BoltRequest, BoltResponse
@@ -9,6 +10,7 @@ from slack_bolt.async_app import AsyncApp, AsyncAssistant, AsyncBoltRequest
 from slack_bolt.middleware import Middleware
 from slack_bolt.middleware.async_middleware import AsyncMiddleware
 
+from ..files.documents import Converter
 from ..files.saving import Save
 from ..reader import ThreadReader
 from ..reads.trust import IsTrusted
@@ -54,6 +56,8 @@ class ThreadContextMiddleware(Middleware, AsyncMiddleware):
         escape: Callable[[str], str] | None = None,
         offers_tool: bool = False,
         is_trusted: IsTrusted | None = None,
+        index_folder: str | PathLike[str] | None = None,
+        converter: Converter | None = None,
         client: InMemoryClient | None = None,
     ) -> None:
         if not isinstance(client, InMemoryClient | None):
@@ -61,7 +65,13 @@ class ThreadContextMiddleware(Middleware, AsyncMiddleware):
         self.client, self._is_trusted = client, is_trusted
         self._readers = Readers(
             functools.partial(
-                ThreadReader, settings=settings, save=save, escape=escape, offers_tool=offers_tool
+                ThreadReader,
+                settings=settings,
+                save=save,
+                escape=escape,
+                offers_tool=offers_tool,
+                index_folder=index_folder,
+                converter=converter,
             )
         )
 
@@ -71,6 +81,7 @@ class ThreadContextMiddleware(Middleware, AsyncMiddleware):
         if self.client:
             req.context["client"] = BlockingClient(self.client)
         arguments = Arguments(req, self._readers, self._is_trusted)
+        arguments.note_event()
         for name in _ARGUMENTS:
             req.context[name] = _blocking(getattr(arguments, name))
         return next()
@@ -81,6 +92,7 @@ class ThreadContextMiddleware(Middleware, AsyncMiddleware):
         if self.client:
             req.context["client"] = self.client
         arguments = Arguments(req, self._readers, self._is_trusted)
+        arguments.note_event()
         for name in _ARGUMENTS:
             req.context[name] = getattr(arguments, name)
         return await next()

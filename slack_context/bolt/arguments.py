@@ -13,6 +13,7 @@ from ..model.result import Chat, ThreadContext
 from ..payload import Node, author_id, mapping, string
 from ..reader import ChatOptions, ReadOptions, ThreadReader
 from ..reads.trust import IsTrusted
+from .in_view import in_view
 from .readers import Readers
 
 ToolArguments = Mapping[str, Any] | str
@@ -61,6 +62,7 @@ class Arguments:
         options.setdefault(
             "trigger", self._new_message or mapping(self._event.get("message")) or self._command
         )
+        options.setdefault("in_view", await in_view(self.request))
         async with self._reader() as reader:
             return await reader.read_chat(here.channel, here.thread_ts or None, **options)
 
@@ -72,6 +74,7 @@ class Arguments:
         options.setdefault("trigger", self._new_message)
         if not options["trigger"]:
             options.setdefault("audience", here)
+        options.setdefault("in_view", await in_view(self.request))
         async with self._reader() as reader:
             return await reader.read(here.channel, here.thread_ts or None, **options)
 
@@ -82,6 +85,9 @@ class Arguments:
             return await reader.call_tool(
                 arguments, self._audience(flat), is_trusted=is_trusted or self.is_trusted
             )
+
+    def note_event(self) -> None:
+        self.readers.note_event(self._event, self._team_id)
 
     @property
     def _event(self) -> Node:
@@ -133,10 +139,13 @@ class Arguments:
             channel, [asker] if asker else [], "" if flat and is_top_level else thread_ts or ts, turn
         )
 
-    def _reader(self) -> AbstractAsyncContextManager[ThreadReader]:
+    @property
+    def _team_id(self) -> str:
         # With an organisation-wide token, an event's authorization names no workspace.
-        team_id = self.request.context.team_id or string(self.request.body.get("context_team_id"))
-        return self.readers.use(self.request.context.client, team_id)
+        return self.request.context.team_id or string(self.request.body.get("context_team_id"))
+
+    def _reader(self) -> AbstractAsyncContextManager[ThreadReader]:
+        return self.readers.use(self.request.context.client, self._team_id)
 
     def __deepcopy__(self, memo: object) -> Self:
         """Bolt copies a request's context for a lazy listener, and connections cannot be copied."""

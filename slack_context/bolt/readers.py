@@ -8,6 +8,7 @@ from typing import NamedTuple
 from slack_sdk import WebClient
 from slack_sdk.web.async_client import AsyncWebClient
 
+from ..payload import Node
 from ..reader import ThreadReader
 from ..sync import async_twin
 
@@ -46,6 +47,11 @@ class Readers:
         finally:
             if displaced:
                 await displaced.reader.close()
+
+    def note_event(self, event: Node, team_id: str) -> None:
+        """Tell the workspace's reader, if there is one. An event alone makes none."""
+        if kept := self._by_team.get(team_id):
+            kept.reader.note_event(event)
 
     async def close(self) -> None:
         with self._lock:
