@@ -51,12 +51,9 @@ def demo() -> None:
 
     Needs no Slack and no Hermes.
     """
-    from .demo import read_bundled_thread
+    from .demo import show_demo
 
-    context = read_bundled_thread()
-    say(context.text)
-    for item in context.media:
-        say(f"\nSent with it: {item.name} ({item.mime_type}, {len(item.data):,} bytes)")
+    show_demo()
 
 
 @main.command()
