@@ -206,15 +206,26 @@ def _as_text(text: Text, downloaded: int) -> Opened:
 
 def _plain_text(file: WantedFile, data: bytes) -> Text:
     is_called_text = string(file.record.get("mimetype")).startswith("text/") or file.ending in ("log", "txt")
-    text = decoded(data) if is_called_text or not _BINARY.match(data) else Text()
-    if file.ending not in documents.ENDINGS:
-        return text
+    looks_binary = bool(_BINARY.match(data))
+    text = decoded(data) if is_called_text or not looks_binary else Text()
     if not text.content:
-        return Text.unread(documents.WRONG_TYPE if data else "it is empty")
+        return _why_no_text(file, data, is_text=is_called_text and not looks_binary)
     # Many programs save a report as a table in HTML, and name it .xls.
-    if len(data) < _MAX_HTML_AS_TABLE and re.search("<table", text.content.text, re.IGNORECASE):
+    is_report = file.ending in documents.ENDINGS and len(data) < _MAX_HTML_AS_TABLE
+    if is_report and re.search("<table", text.content.text, re.IGNORECASE):
         return Text.of(canvas_text(text.content.text) or text.content.text, text.caveat)
     return text
+
+
+def _why_no_text(file: WantedFile, data: bytes, *, is_text: bool) -> Text:
+    """A note, unless nobody would expect to read this file, as with a zip."""
+    if not data.strip():
+        return Text(None, "it is empty")
+    if file.ending in documents.ENDINGS:
+        return Text.unread(documents.WRONG_TYPE)
+    if file_kind(file.record) == "image":
+        return Text(None, "models do not take this type of image, and Slack has made no thumbnail of it")
+    return Text.unread("its encoding was not recognised") if is_text else Text()
 
 
 def _type_of_document(record: Node) -> str:

@@ -11,7 +11,7 @@ from ..payload import Node, digest, nodes, string
 from ..render.files import CLIPS, email_attachments, email_body, file_kind, file_label, transcript_preview
 from ..settings import Settings
 
-_DECODABLE_TYPES = {f"image/{kind}" for kind in "png jpeg jpg gif webp tiff bmp x-ms-bmp *".split()}
+_DECODABLE = frozenset("png jpeg jpg gif webp tif tiff bmp x-ms-bmp *".split())
 _ENDING_OF_TYPE = {"application/pdf": "pdf", "image/svg+xml": "svg"}
 _ADDRESS_KEYS = ("list_csv_download_url", "url_private_download", "url_private")
 # Beyond its name and path, a file's line takes about this much.
@@ -77,7 +77,11 @@ class WantedFile:
 
     @property
     def is_decodable(self) -> bool:
-        return self.is_graph or string(self.record.get("mimetype")) in _DECODABLE_TYPES
+        """True for an image that Pillow reads. Mail and upload scripts often give one no telling type."""
+        family, _, subtype = string(self.record.get("mimetype")).partition("/")
+        if subtype == "octet-stream":
+            return self.ending in _DECODABLE
+        return self.is_graph or (family == "image" and subtype in _DECODABLE)
 
     @property
     def is_drawing(self) -> bool:
@@ -91,7 +95,11 @@ class WantedFile:
 
     @property
     def is_image(self) -> bool:
-        return self.is_decodable or (file_kind(self.record) == "image" and bool(self.thumbnail))
+        return self.is_decodable or (bool(self.thumbnail) and self._is_called_image)
+
+    @property
+    def _is_called_image(self) -> bool:
+        return file_kind(self.record) == "image" or self.ending in ("heic", "heif", "svg")
 
     @property
     def says_all(self) -> bool:

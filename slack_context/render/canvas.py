@@ -37,6 +37,7 @@ _PICTURE_ADDRESS = re.compile(
 )
 # Slack puts this after a picture's description, or in its place.
 _PICTURE_MARK = re.compile(r"_SLACK_FILE_ALT_PLACEHOLDER_(F[A-Z0-9]+)")
+_EMOJI = re.compile(r"\s*+(?::[^\s:]++:)++\s*+")
 _FILE_ID = re.compile(r"F[A-Z0-9]{8,}+")
 
 WriteMention = Callable[[str, str], str]
@@ -85,8 +86,8 @@ class _CanvasParser(HTMLParser):
         self._write_mention, self._canvas_id = write_mention, canvas_id
         self.lines: list[str] = []
         self.pictures: set[str] = set()
-        self._emoji = ""
-        """The emoji that has just been written. Slack repeats its name inside the <img>."""
+        self._follows_emoji = False
+        """True just after an emoji's <img>, inside which Slack gives its name again."""
         self._open: Counter[str] = Counter()
         """How many of each tag are open."""
         self._runs: list[Run] = []
@@ -105,7 +106,7 @@ class _CanvasParser(HTMLParser):
     def handle_starttag(self, name: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = {key: value or "" for key, value in attrs}
         classes = attributes.get("class", "").split()
-        self._emoji = ""
+        self._follows_emoji = False
         self._break_at(name, is_line_end=name == "br")
         self._open[name] += 1
         if name == "pre" or (name == "p" and "prettyprint" in classes):
@@ -130,7 +131,7 @@ class _CanvasParser(HTMLParser):
             self.handle_data("[x] " if "checked" in attributes else "[ ] ")
 
     def handle_endtag(self, name: str) -> None:
-        self._emoji = ""
+        self._follows_emoji = False
         self._break_at(name, is_line_end=name == "p")
         self._open[name] = max(self._open[name] - 1, 0)
         if name in ("pre", "p"):
@@ -147,8 +148,10 @@ class _CanvasParser(HTMLParser):
             self._end_link()
 
     def handle_data(self, data: str) -> None:
-        if any(self._open[name] for name in _UNSEEN_TAGS) or (self._emoji and data.strip() == self._emoji):
+        if any(self._open[name] for name in _UNSEEN_TAGS):
             return
+        if self._follows_emoji and self._runs and _EMOJI.fullmatch(data):
+            self._runs.pop()
         # Slack keeps indentation with no-break spaces, and fills empty lines with a zero-width one.
         text = data if self._in_code else _SOURCE_LINE_BREAK.sub(" ", data)
         text = text.replace("\xa0", " ").replace("\u200b", "")
@@ -182,9 +185,8 @@ class _CanvasParser(HTMLParser):
     def _add_image(self, attributes: dict[str, str]) -> None:
         alt, address = attributes.get("alt", ""), attributes.get("src", "")
         if "data-is-slack" in attributes or "emoji" in address:
-            emoji = f":{alt.strip(':')}:" if alt else ""
-            self.handle_data(emoji)
-            self._emoji = emoji
+            self.handle_data(f":{alt.strip(':')}:" if alt else "")
+            self._follows_emoji = bool(alt)
             return
         # Anyone can type a description, so only the address proves which file is shown.
         if hosted := _PICTURE_ADDRESS.fullmatch(address):

@@ -75,6 +75,8 @@ class Downloader:
             raise SourceError("it did not arrive in time", worth_retrying=True) from None
         except (httpx.InvalidURL, ValueError):
             raise SourceError("its address is not valid") from None
+        except (httpx.ReadError, httpx.RemoteProtocolError):
+            raise SourceError("its host broke off the download", worth_retrying=True) from None
         except (httpx.HTTPError, OSError):
             raise SourceError("its host could not be reached", worth_retrying=True) from None
 
@@ -102,6 +104,8 @@ class Downloader:
                 raise SourceError(
                     f"its host answered HTTP {status}", worth_retrying=status == 429 or status >= 500
                 )
+        if status == 429:
+            raise SourceError("its host answered HTTP 429", worth_retrying=True)
         raise SourceError("too many redirects")
 
     async def _send(self, url: httpx.URL, private: bool) -> httpx.Response:

@@ -7,6 +7,8 @@ import pytest
 from slack_context import Settings
 from slack_context.hermes.rehearsal.slack import png
 
+from ..support.fakes import rate_limit
+
 SYMBOLS = (
     "│ ├── 🚀 ✓ ✗ ⚠ → █░ ±°½€ ∑≤ ⠋⠙ “…” № e\u0301 日本語 Ошибка عربى ก็ได้ charset=windows-1251 $$%%".split()
 )
@@ -112,3 +114,18 @@ async def test_a_file_from_the_cache_still_counts_against_the_limit_on_bytes(des
     assert [item.name for item in context.media] == ["old.log"]
     assert "together are over the byte limit" in context.text
     assert "nnnn" in (await desk.ask(**context.left_out[0].fetch)).text
+
+
+async def test_an_image_is_known_by_its_name_and_what_cannot_be_shown_says_why(desk):
+    heic = b"\0\0\0\x18ftypheic"
+    files = [desk.upload("a.png", png(1)), desk.upload("b.heic", heic, thumb_720=desk.host(png(2)))]
+    context = await desk.read(*files, desk.upload("c.heic", heic, "image/heic"), desk.upload("d.log", b""))
+    assert [item.data for item in context.media if item.is_image] == [png(1), png(2)]
+    assert "c.heic: models do not take this type" in context.text and "d.log: it is empty" in context.text
+
+
+async def test_a_rate_limit_that_lasts_is_not_called_a_redirect(desk):
+    file = desk.upload("a.log", b"x")
+    path = file["url_private"].removeprefix("https://files.slack.com")
+    desk.slack.faults[path] += [rate_limit(0) for _ in range(6)]
+    assert "HTTP 429" in (await desk.read(file)).text

@@ -94,3 +94,9 @@ def test_no_word_is_lost_however_tags_are_mixed():
 @pytest.mark.parametrize("unit", ["<a", "<a x='>", "<!--", "<ul><li>a", "<blockquote>a", " "])
 def test_unclosed_markup_comes_through(unit):
     assert canvas_text(f"START{unit * (100_000 // len(unit))}<p>END").endswith("END")
+
+
+@pytest.mark.parametrize("inner", ["", ":+1:", ":thumbsup::skin-tone-2:"])
+def test_an_emoji_is_given_once(inner):
+    emoji = f"<control><img src='' alt='+1' data-is-slack>{inner}</img></control>"
+    assert canvas_text(f"<p>ok {emoji}{emoji} :x:</p>") == f"ok {(inner or ':+1:') * 2} :x:"

@@ -138,6 +138,7 @@ async def test_private_addresses_are_refused_also_after_a_redirect(web, read, ad
         (httpx.Response(200, text="<svg/>", headers={"Content-Type": "image/png"}), "not a PNG"),
         (httpx.Response(403), "HTTP 403"),
         (httpx.ConnectError("no"), "could not be reached"),
+        (httpx.ReadError("no"), "broke off"),
     ],
 )
 async def test_a_graph_that_fails_says_why_and_costs_no_other_file(web, read, response, reason):
