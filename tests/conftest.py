@@ -8,7 +8,6 @@ import pytest
 from hypothesis import settings
 from slack_sdk.web.async_client import AsyncWebClient
 
-from slack_context.cli.payloads.check import sources
 from slack_context.hermes.rehearsal import loopback
 from slack_context.hermes.rehearsal.script import play
 from slack_context.hermes.rehearsal.slack import BOT_TOKEN, Team
@@ -16,7 +15,7 @@ from slack_context.hermes.setup.locate import find_installation
 
 from .support.commands import gateway_for
 from .support.fakes import Model, Paging, Slack
-from .support.messages import FIXTURES, OUTSIDER, TOMAS
+from .support.messages import OUTSIDER, TOMAS
 from .support.releases import RELEASES, SIMULATION, minor, release
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
@@ -41,8 +40,6 @@ def pytest_addoption(parser):
 
 def pytest_generate_tests(metafunc):
     option = metafunc.config.option
-    if "payload_file" in metafunc.fixturenames:
-        metafunc.parametrize("payload_file", [source.name for source in sources(FIXTURES)])
     if "target" in metafunc.fixturenames:
         versions = VERSIONS if option.releases == "all" else option.releases.split(",")
         if unknown := set(versions) - set(VERSIONS):

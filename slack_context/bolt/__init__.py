@@ -133,7 +133,9 @@ def _go_before_assistants(app_class: type[Any], list_name: str) -> None:
             assistants = [n for n, item in enumerate(chain) if isinstance(item, Assistant | AsyncAssistant)]
             if chain[-1].client:
                 # Ahead of Bolt's own too, which would ask the real Slack who the bot is.
-                chain.insert(0, chain.pop())
+                # It replaces the one that an earlier test gave to the same app.
+                has_earlier = isinstance(chain[0], ThreadContextMiddleware) and len(chain) > 1
+                chain[: int(has_earlier)] = [chain.pop()]
             elif assistants:
                 chain.insert(assistants[0], chain.pop())
         return result

@@ -10,6 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from ..payload import Node
 from ..reader import ThreadReader
+from ..slack.in_memory import BlockingClient, InMemoryClient
 from ..sync import async_twin
 
 MAX_KEPT = 32
@@ -17,8 +18,8 @@ MAX_KEPT = 32
 
 class _Kept(NamedTuple):
     reader: ThreadReader
-    token: str | None
-    """Two tokens may see different things, so they never share a reader."""
+    access: str | InMemoryClient | None
+    """Its token, or its workspace in memory. Two may see different things, so they never share a reader."""
 
 
 class Readers:
@@ -33,12 +34,13 @@ class Readers:
     @contextlib.asynccontextmanager
     async def use(self, client: WebClient | AsyncWebClient, team_id: str) -> AsyncIterator[ThreadReader]:
         """This token's reader. One that it displaces is closed afterwards."""
-        displaced = None
+        twin = client.twin if isinstance(client, BlockingClient) else client
+        access, displaced = twin if isinstance(twin, InMemoryClient) else client.token, None
         with self._lock:
             kept = self._by_team.pop(team_id, None)
-            if kept is None or kept.token != client.token:
-                twin = async_twin(client) if isinstance(client, WebClient) else client
-                displaced, kept = kept, _Kept(self._make(twin, team_id=team_id), client.token)
+            if kept is None or kept.access != access:
+                twin = async_twin(twin) if isinstance(twin, WebClient) else twin
+                displaced, kept = kept, _Kept(self._make(twin, team_id=team_id), access)
             self._by_team[team_id] = kept
             if len(self._by_team) > MAX_KEPT:
                 displaced = self._by_team.pop(next(iter(self._by_team)))

@@ -13,6 +13,7 @@ from slack_context import (
     Chat,
     ChatTurn,
     Media,
+    ThreadContext,
     anthropic_tool,
     openai_tool,
     read_thread,
@@ -114,6 +115,13 @@ def test_a_requests_limits_cost_the_oldest_file_and_not_the_questions(file, coun
     first, *others = Chat(tuple(turns[:-1])).to_anthropic()[::2]
     assert limit in first["content"][1]["text"]
     assert [len(message["content"]) for message in others] == [3] * (count - 1)
+
+
+def test_a_pdf_with_text_counts_once_and_one_that_does_not_fit_is_still_there_as_text():
+    files = [Media(name, "application/pdf", b"x", "", is_text=True, pages=60) for name in ("old", "new")]
+    _, old, label, new = ThreadContext("their text", tuple(files)).to_anthropic()
+    assert old["text"].startswith("[old was sent to you only as text: it has 60 pages")
+    assert (label["text"], new["type"]) == ("[PDF: new]", "document")
 
 
 BOLT_IS_UNTYPED = ["--allow-untyped-calls", "--allow-untyped-decorators"]

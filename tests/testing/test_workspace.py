@@ -74,6 +74,20 @@ def test_a_blocking_app_reads_and_streams_its_answer(slack, event):
     assert slack.threads[event["channel"], event["thread_ts"]][-1]["text"] == "I see orders-5xx.png"
 
 
+def test_one_app_can_be_tested_on_one_workspace_after_another(slack):
+    app = App(
+        token="xoxb-any", token_verification_enabled=False, signing_secret="-", process_before_response=True
+    )
+    app.use(ThreadContextMiddleware())
+    app.event("app_mention")(lambda read_chat, say: say(read_chat().messages[0].text))
+    for workspace, words in ((slack, "first"), (Workspace(), "second")):
+        app.use(ThreadContextMiddleware(client=workspace))
+        mira = workspace.add_person("Mira")
+        event = workspace.ask(*workspace.thread({"user": mira, "text": words}), "what?", user=mira)
+        app.dispatch(BoltRequest(body=workspace.envelope(event), mode="socket_mode"))
+        assert workspace.calls[-1].params["text"] == words
+
+
 async def test_the_access_rule_runs_on_its_people_and_channels(slack):
     mira, guest = slack.add_person("Mira"), slack.add_person("Gus", guest=True)
     places = {
