@@ -20,6 +20,8 @@ _MCP = Provider[Part](
 )
 # Claude Code repeats a result to the SDK twice in one line, in base64. The default limit on a line is 1 MB.
 _LINE_BYTES = 3 * MAX_BYTES
+# Claude Code would move a long result to a file. Ours are already cut to `max_chars`.
+_RESULT_CHARS = 500_000
 
 
 async def slack_history(chat: Chat) -> AsyncIterator[Part]:
@@ -47,7 +49,7 @@ def with_slack_tool(
     async def answer(arguments: object) -> Part:
         return {"content": await tool.answer(arguments)}
 
-    hints = ToolAnnotations(readOnlyHint=True)
+    hints = ToolAnnotations(readOnlyHint=True, maxResultSizeChars=_RESULT_CHARS)
     server = create_sdk_mcp_server(
         _SERVER, tools=[SdkMcpTool(tool.name, tool.description, tool.schema, answer, hints)]
     )

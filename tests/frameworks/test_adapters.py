@@ -11,7 +11,7 @@ import sys
 import pytest
 from PIL import Image
 
-from slack_context import Audience, ThreadReader, sync
+from slack_context import Audience, ThreadContext, ThreadReader, sync
 from slack_context.formats.parts import ANTHROPIC
 from slack_context.frameworks.turn_tool import TurnTool
 from slack_context.testing import Workspace
@@ -156,3 +156,35 @@ def test_no_framework_is_imported_until_its_adapter_is():
     code = "import sys, slack_context.bolt, slack_context.frameworks.turn_tool; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"agents", "claude_agent_sdk", "pydantic_ai", "langchain_core", "openai"}.isdisjoint(loaded)
+
+
+@pytest.mark.slow
+async def test_claude_code_does_not_cut_a_long_result(model):
+    scene, text = Scene(), "語 " * 60_000 + "the end"
+    model.tool_calls = ["{}"]
+    await agents.claude_agent_sdk("", await scene.chat(), lambda _: ThreadContext(text), None)
+    assert text in words_in(messages_of(model.requests[-1]))
+
+
+@pytest.mark.slow
+async def test_a_tool_of_ones_own_that_returns_the_result_sends_its_safe_text(model):
+    from agents import Agent, RunConfig, Runner, function_tool
+    from langchain.agents import create_agent
+    from pydantic_ai import Agent as PydanticAgent
+
+    scene = Scene()
+
+    async def slack_read() -> ThreadContext:
+        """Read the alarm."""
+        return await scene.reader.call_tool({"target": scene.alarm}, scene.audience)
+
+    untraced = RunConfig(tracing_disabled=True)
+    for run in (
+        lambda: Runner.run(Agent(name="a", tools=[function_tool(slack_read)]), "?", run_config=untraced),
+        lambda: PydanticAgent("anthropic:m", tools=[slack_read]).run("?"),
+        lambda: create_agent("anthropic:m", [slack_read]).ainvoke({"messages": "?"}),
+    ):
+        model.tool_calls = ["{}"]
+        await run()
+        sent = json.dumps(model.requests[-1])
+        assert sent.count("5xx") == sent.count("> 5xx is high") == 1 and "url_private" not in sent
