@@ -95,7 +95,9 @@ class GuardedSource:
         shares = mapping(record.get("shares"))
         public = [*mapping(shares.get("public")), *items(record.get("channels"))]
         private = [*mapping(shares.get("private")), *items(record.get("groups")), *items(record.get("ims"))]
-        channels = list(dict.fromkeys(filter(None, map(string, public + private))))
+        # A channel's own canvas is not shared in a message.
+        places = [record.get("linked_channel_id"), *public, *private]
+        channels = list(dict.fromkeys(filter(None, map(string, places))))
         if self._audience.channel in channels or (named_by and await self._is_own_file(record, named_by)):
             return record
         allowed = list(filter(self._is_always_readable, channels)) or await self.readable(
@@ -155,6 +157,11 @@ class GuardedSource:
             for channel, record in zip(readable, records, strict=True)
         ]
 
+    async def why_not_public(self) -> str:
+        """Why this audience may not read public channels in general. Empty if it may."""
+        barred = [place for place in await self._places() if not place.reads_public]
+        return (barred[0].why_not or "the asker is not a full member") if barred else ""
+
     async def refusal(self) -> str:
         """Why, and what would help. It is about the audience alone, so it tells nothing of what was asked."""
         places = await self._places()
@@ -185,7 +192,7 @@ class GuardedSource:
         if self._is_always_readable(channel):
             return True
         if channel == ANY_PUBLIC:
-            return all(place.reads_public for place in await self._places())
+            return not await self.why_not_public()
         try:
             source, places, me = await asyncio.gather(
                 self.record(channel), self._places(), self._source.directory.identity(self._deadline)

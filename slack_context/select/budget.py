@@ -41,11 +41,11 @@ def fit_together(drafts: Drafts, room: int, size: Callable[[Passage], int]) -> P
     left -= size(of_main) if of_main else 0
     shown, of_others = of_main.shown_ts if of_main else set(), []
     for number, other in enumerate(others):
-        of_others.append(
-            passage := fit(
-                other if other.passage.title else other.without(shown), left // (len(others) - number), size
-            )
+        # A title, such as for what is pinned or open, says something new even of a message that is shown.
+        passage = fit(
+            other if other.passage.title else other.without(shown), left // (len(others) - number), size
         )
+        of_others.append(passage)
         left, shown = left - size(passage), shown | passage.shown_ts
     return Parts(of_main, of_others, of_question)
 
@@ -144,7 +144,7 @@ def shown_message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
         files=files,
         reactions=reactions_to_tell(update, draft.roster, draft.settings, draft.namesakes),
         repeats=tuple(repeat.message["ts"] for repeat in post.repeats) if post.repeats else (),
-        cut=cut,
+        cut=cut + post.cut,
         unlisted_files=len(outcomes) - len(files),
         has_namesake=author.id in draft.namesakes,
         position=update.position,

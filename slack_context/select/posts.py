@@ -31,6 +31,8 @@ class Post(NamedTuple):
     media: Sequence[Node]
     repeats: tuple[Update, ...] = ()
     """Identical earlier posts that were folded into this one, oldest first."""
+    cut: int = 0
+    """How many characters were taken from its text before any fitting."""
 
     @property
     def message(self) -> Node:

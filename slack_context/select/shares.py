@@ -41,3 +41,11 @@ CHAT_RETRY = Share(3, 4)
 LONG_MESSAGE = Share(1, 4)
 """A message that is longer is read a page at a time."""
 PAGE = Share(2, 3)
+CATCH_UP_WHOLE = Share(1, 2)
+"""If a channel's messages outside threads take more, its apps' posts are counted by heading."""
+CATCH_UP_OPENING = Share(1, 6)
+"""For the first of those messages, which are shown all the same."""
+CATCH_UP_GROUPS = Share(1, 4)
+CATCH_UP_THREADS = Share(2, 3)
+"""What threads are sure of. They get more if the other messages leave room."""
+BOOKMARKS = Share(1, 8)

@@ -73,9 +73,10 @@ async def test_the_table(local, ask, source):
 @pytest.mark.parametrize("place", PLACES)
 async def test_this_conversation_and_those_that_the_operator_names_need_no_lookup(local, place):
     audience, link = stage(local.slack, "private", place, GUEST, is_in_source=False)
+    local.slack.faults["conversations.info"] += [error("missing_scope") for _ in range(9)]
     assert "> root" in await by_tool(local, audience, audience.channel)
     assert "the secret" in await by_tool(local, audience, link, readable_channels=[THERE])
-    assert local.slack.count("conversations.info") == 0
+    assert local.slack.count("conversations.members") == 0
 
 
 @pytest.mark.parametrize("place", ["own DM", "plain channel"])

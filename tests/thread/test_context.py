@@ -321,3 +321,9 @@ async def test_what_follows_a_flat_channels_failed_first_read_is_shown_or_noted(
     context = await read_thread(local, "C1", None, trigger=local.post("C1", None, said("?")), since=since)
     assert failed.failure and len(context.messages) == (30 if keeps_cursor else 10)
     assert keeps_cursor or context.left_out[0].note in context.text
+
+
+async def test_the_root_gets_twice_a_replys_room(local):
+    thread = local.thread(*(said("word " * 2000) for _ in range(12)))
+    root, *replies = (await read_thread(local, *thread)).messages
+    assert 1.9 < len(root.text) / len(replies[-1].text) < 2.1

@@ -79,8 +79,7 @@ async def test_a_channel_scrolls_both_ways(follow):
     assert numbers(await call(target="C0OTHER0001"))[-1] == 599
     assert numbers(await call(target="C0OTHER0001", before=point))[-2:] == [298, 299]
     later = await call(target="C0OTHER0001", after=point)
-    assert numbers(later)[:2] == [301, 302]
-    assert numbers(await call(**later.left_out[-1].fetch))[0] == numbers(later)[-1] + 1
+    assert numbers(later) == list(range(301, 600))
     assert texts(await call(target="channel")) == ["root"]
 
 
@@ -153,7 +152,8 @@ async def test_results_obey_the_settings_and_marks_of_the_frame(follow):
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        ({"target": "#general"}, "ask for a link"),
+        ({"target": "@Mira", "search": "x"}, "from:name"),
+        ({"target": "all", "after": "2026-03-12"}, "one channel"),
         ({"target": "https://example.com/archives/C1/p1773300793100481"}, "must be a Slack link"),
         ({"before": "yesterday"}, "such as 2026-03-12 09:14"),
         ({"after": "2026-03-12", "before": "2026-03-11"}, "earlier than before"),

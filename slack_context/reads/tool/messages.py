@@ -1,4 +1,4 @@
-"""The tool's jobs of reading one message in its thread, and of scrolling through a conversation."""
+"""The tool's jobs of reading a message, a channel's newest, and a stretch of a conversation."""
 
 import asyncio
 from collections.abc import Sequence
@@ -16,11 +16,13 @@ from ...select.view import View
 from ...slack.base import History, Query
 from ..finish import finish
 from ..gather import Read
+from .channels import about
 from .long_text import part_of
 from .schema import Call
 
 _PAGES_TO_SCROLL, _PAGES_TO_WALK = 4, 12
 _CHANNEL_PAGE = 100
+_EMPTY = "[There are no messages there.]"
 
 
 async def read_message(read: Read, frame: Frame, call: Call) -> ThreadContext:
@@ -44,8 +46,20 @@ async def read_message(read: Read, frame: Frame, call: Call) -> ThreadContext:
     )
 
 
+async def read_channel(read: Read, frame: Frame, call: Call) -> ThreadContext:
+    """A channel's newest messages, and what a person sees around them."""
+    query = Query(call.ref, enough=_CHANNEL_PAGE, max_calls=1, priority="tool")
+    history, around = await asyncio.gather(
+        _within_span(read, query), about(read, call.ref.channel, frame.notes)
+    )
+    main, *pins = await asyncio.gather(*map(read.draft, [View("main", history), *around.pins]))
+    drafts = await read.complete(Drafts(main, pins), wanted_files(Drafts(main)))
+    lines = around.lines if main.posts or main.gaps else [_EMPTY, *around.lines]
+    return (await asyncio.to_thread(finish, drafts, frame, read.settings.max_chars, last_lines=lines)).context
+
+
 async def scroll(read: Read, frame: Frame, call: Call) -> ThreadContext:
-    """A conversation's newest messages, or those just before or after a time."""
+    """A conversation's newest messages, or those just before a time, or a thread's just after one."""
     # Slack may page from the newest end, and the messages just after a time are then the last to come.
     pages = _PAGES_TO_WALK if call.span.oldest else _PAGES_TO_SCROLL
     query = Query(call.ref, (call.span,), call.side, max_calls=pages, priority="tool")
@@ -72,4 +86,4 @@ async def _finished(draft: Draft, frame: Frame, last_lines: Sequence[str | LeftO
         finish, Drafts(draft), frame, draft.settings.max_chars, last_lines=last_lines
     )
     context = finished.context
-    return context if context.text else replace(context, text=frame.wrap("[There are no messages there.]"))
+    return context if context.text else replace(context, text=frame.wrap(_EMPTY))

@@ -18,24 +18,36 @@ if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionFunctionToolParam
     from openai.types.responses import FunctionToolParam
 
-DESCRIPTION = (
-    "Read more of Slack: earlier replies, a linked message, a channel, or a file. Use it when the answer may "
-    "be in something that you were not shown. A note such as [40 older replies left out; "
-    "before=1773300793.100481] ends with the arguments to pass. It reads only what everyone in this "
-    "conversation may read."
-)
+DESCRIPTION = """\
+Find and read what is in Slack beyond what you were shown. Each of these takes one call:
+- Has this happened before? Who said what? target=channel search=orders-api-5xx. Replies are searched too.
+- Not sure which channel: target=all search=rotate signing keys. Without search, it lists the channels.
+- What happened since a time, in new and old threads: target=channel after=2026-03-11 09:00
+- A channel's topic, canvas, pins and newest messages: target=#backend
+- A person's id, title and time zone, or a group's members: target=@Kenji Sato
+- A linked message with its thread, or a file: its link or id as the target.
+A note such as [40 older replies left out; before=1773300793.100481] ends with the arguments that fetch it. \
+Results say what was not looked at: never report that as absent. It reads only what everyone who will see \
+your answer may read. A turn has few calls, 10 by default."""
 _ARGUMENTS = {
     "target": (
-        "A Slack link, a channel id, a file id, a message's ts, or 'channel' for this channel. "
-        "Default: this thread."
+        "'channel' for this channel, #name, 'all' for every channel, @name, a Slack link, an id, "
+        "or a message's ts. Default: this thread only."
     ),
-    "search": "Words that a message, or a line of a file, must all hold. Letter case does not matter.",
-    "before": "Get the messages just before this: a message's ts, or a UTC time such as 2026-03-12 09:14.",
-    "after": "Get the messages just after this. In a long file or message, the character to go on from.",
+    "search": (
+        'Keywords or a whole question. Best matches first. "A phrase" and from:name work as in Slack. '
+        "In a file, a line must hold every word."
+    ),
+    "before": "Only what came before this: a message's ts, or a UTC time such as 2026-03-12 09:14.",
+    "after": "Only what came after this. In a long file or message, the character to go on from.",
 }
 _MAX_SEARCH = 200
 # No ts is this small, and no file has this many characters.
 _OFFSET = re.compile(r"\d{1,8}", re.ASCII)
+# As Slack writes a mention, and as we do.
+_MENTION = re.compile(r"<(?:[@#]|!subteam\^)(\w+)(?:\|.*)?>|[@#].*\((\w+)\)")
+_PERSON_ID = re.compile(r"[UWS][A-Z0-9]{2,}")
+_CHANNEL_NAME = re.compile(r"#[\w.-]{1,80}|(?![\d.]+$)[a-z0-9_.-]{1,80}")
 _TS = re.compile(r"p?(\d{10})\.?(\d{6})?", re.ASCII)
 
 
@@ -75,10 +87,14 @@ class BadCall(Exception):
 @dataclass(frozen=True)
 class Call:
     ref: Ref
+    """Empty if the target is a `name`."""
     search: str
     span: Span
     offset: int | None
     """Where to go on in a long file or message."""
+    name: str = ""
+    """A target that has to be looked up: "all", "#channel" or "@person"."""
+    has_target: bool = True
 
     @property
     def side(self) -> Side:
@@ -89,8 +105,12 @@ class Call:
     def parse(cls, arguments: object, audience: Audience) -> "Call":
         """`arguments` is a mapping, or its JSON. Raises BadCall."""
         given = _strings(arguments)
-        ref = _target(given.get("target", ""), audience)
-        search, before, after = (given.get(name, "") for name in ("search", "before", "after"))
+        target = given.get("target", "")
+        if mention := _MENTION.fullmatch(target):
+            target = mention[1] or mention[2]
+        name = _name(target)
+        ref = Ref() if name else _target(target, audience)
+        search, before, after = (given.get(key, "") for key in ("search", "before", "after"))
         if len(search) > _MAX_SEARCH:
             raise BadCall(f"search can be {_MAX_SEARCH} characters at most. Give a few words.")
         offset = int(after) if _OFFSET.fullmatch(after) and (ref.file or ref.ts) else None
@@ -98,9 +118,15 @@ class Call:
             raise BadCall("A file has no times. Use search, or give after as a number of characters.")
         oldest = _time("after", after) + 1 if after and offset is None else 0
         latest = _time("before", before) - 1 if before else END_OF_TIME
+        if name.startswith("@") and (search or before or after):
+            raise BadCall(
+                "To search what someone wrote, give a channel as the target, and from:name in search."
+            )
+        if name == "all" and (before or after) and not search:
+            raise BadCall("To catch up, give one channel as the target. target=all alone lists them.")
         if oldest > latest:
             raise BadCall("after must be earlier than before.")
-        return cls(ref, " ".join(search.split()), Span(oldest, latest), offset)
+        return cls(ref, " ".join(search.split()), Span(oldest, latest), offset, name, bool(target))
 
 
 def _strings(arguments: object) -> dict[str, str]:
@@ -121,6 +147,16 @@ def _strings(arguments: object) -> dict[str, str]:
     }
 
 
+def _name(target: str) -> str:
+    if target.lower() in ("", "thread", "channel") or Ref.parse(target):
+        return ""
+    if target.lower() == "all":
+        return "all"
+    if (target.startswith("@") and target[1:].strip()) or _PERSON_ID.fullmatch(target):
+        return "@" + target.removeprefix("@").strip()[:_MAX_SEARCH]
+    return "#" + target.removeprefix("#") if _CHANNEL_NAME.fullmatch(target) else ""
+
+
 def _target(text: str, audience: Audience) -> Ref:
     if text.lower() in ("", "thread", "channel"):
         if not audience.channel:
@@ -129,8 +165,7 @@ def _target(text: str, audience: Audience) -> Ref:
     ref = Ref.parse(text)
     if ref is None:
         raise BadCall(
-            "target must be a Slack link, a channel id (C…), a file id (F…) or a message's ts. "
-            "A channel's name will not do: ask for a link to it."
+            "target must be a Slack link, #channel, @person, an id, a message's ts, 'channel' or 'all'."
         )
     return ref if ref.channel or ref.file else Ref(audience.channel, ts=ref.ts)
 

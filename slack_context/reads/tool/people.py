@@ -1,0 +1,134 @@
+"""The tool's job of looking up a person or a group."""
+
+import asyncio
+import re
+import time
+import unicodedata
+from collections.abc import Iterator, Mapping
+
+from ...access import ANY_PUBLIC
+from ...formats.frame import Frame
+from ...formats.mentions import with_id
+from ...formats.quoting import label, quote
+from ...model import LeftOut
+from ...model.result import ThreadContext
+from ...payload import Node, items, nodes, string
+from ...search.words import folded
+from ...slack.api import SlackError
+from ...slack.base import SourceError
+from ...slack.people import Profile
+from ..gather import Read
+
+_MOST_SHOWN, _MOST_MEMBERS = 10, 50
+_USER_ID = re.compile(r"[UW][A-Z0-9]{2,}")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_ONLY_HERE = "From here, only the people in this conversation can be looked up"
+
+
+async def look_up(read: Read, frame: Frame, name: str) -> ThreadContext:
+    """`name` is a person's or a group's, or their id. A guest learns only of those in the conversation."""
+    try:
+        if not await read.guarded.why_not_public():
+            read.guarded.note_shown(ANY_PUBLIC)
+            (people, unsearched), (groups, ungrouped) = await asyncio.gather(
+                _people(read, name), _groups(read, name)
+            )
+            gaps = [unsearched, ungrouped if not people else ""]
+        else:
+            people, groups, gaps = await _people_here(read, name), [], [_ONLY_HERE]
+    except SourceError as error:
+        gap = frame.notes.left_out("unread", 0, f"Nobody could be looked up: {error}")
+        return ThreadContext(frame.wrap(gap.note), left_out=(gap,), failure=str(error))
+    lines = [line for user, profile in list(people.items())[:_MOST_SHOWN] for line in _person(user, profile)]
+    for group in groups[:1]:
+        lines += await _group(read, group)
+    if len(people) > _MOST_SHOWN:
+        gaps.append(f"{len(people) - _MOST_SHOWN:,} more people have such a name. Give more of it")
+    left_out: list[LeftOut] = [frame.notes.left_out("unread", 0, words) for words in gaps if words]
+    text = frame.wrap(
+        *(lines or ["[No such name among those that were searched.]"]), *(g.note for g in left_out)
+    )
+    return ThreadContext(text, left_out=tuple(left_out))
+
+
+async def _people(read: Read, name: str) -> tuple[dict[str, Profile], str]:
+    """Those of this name, and what was not searched."""
+    directory = read.source.directory
+    if _USER_ID.fullmatch(name) and (profile := await directory.look_up(name, read.deadline)).name:
+        return {name: profile}, ""
+    everyone, is_whole = await directory.everyone(read.deadline)
+    unsearched = f"Slack's list of people was not read whole, so only {len(everyone):,} were searched"
+    return _named(everyone, name), "" if is_whole else unsearched
+
+
+async def _people_here(read: Read, name: str) -> dict[str, Profile]:
+    channel = read.audience.channel
+    is_conversation = channel.startswith(("C", "D", "G"))
+    members = await read.source.membership.members(channel, read.deadline) if is_conversation else set()
+    wanted = [name] if name in members else sorted(members)
+    return _named(await read.source.directory.profiles(wanted, read.deadline), name)
+
+
+def _named(people: Mapping[str, Profile], name: str) -> dict[str, Profile]:
+    """Those who have exactly this name. Failing that, those whose names' words begin with its words."""
+    name = _plain(name)
+    names = {
+        user: [_plain(n) for n in (user, p.name, p.real_name, p.handle)]
+        for user, p in people.items()
+        if p.name
+    }
+    found = [user for user, own in names.items() if name in own] or [
+        user
+        for user, (_, *own) in names.items()
+        if all(any(word.startswith(start) for word in " ".join(own).split()) for start in name.split())
+    ]
+    found.sort(key=lambda user: people[user].standing_in_teams == "deactivated")
+    return {user: people[user] for user in found}
+
+
+def _plain(name: str) -> str:
+    return _ACCENT.sub("", unicodedata.normalize("NFD", folded(name)))
+
+
+def _person(user: str, profile: Profile) -> Iterator[str]:
+    marks = [
+        profile.real_name if profile.real_name != profile.name else "",
+        "" if profile.is_person else "app",
+    ]
+    marks += [profile.standing_in_teams] if profile.standing_in_teams in ("guest", "deactivated") else []
+    marks.append(f"time zone {profile.time_zone}" if profile.time_zone else "time zone not known")
+    if profile.utc_offset is not None:
+        marks.append(time.strftime("now %a %H:%M there", time.gmtime(time.time() + profile.utc_offset)))
+    yield f"{with_id('@', user, profile.name)} [{', '.join(filter(None, marks))}]"
+    yield quote(profile.title and f"Title: {profile.title}")
+
+
+async def _groups(read: Read, name: str) -> tuple[list[Node], str]:
+    """The groups of this name, and why none could be searched."""
+    if _USER_ID.fullmatch(name):
+        return [], ""
+    try:
+        team = await read.source.directory.workspace(read.deadline)
+        answer = await read.source.api.call(
+            "usergroups.list", read.deadline, priority="tool", include_users=True, team_id=team
+        )
+    except SlackError as error:
+        return [], f"Groups were not searched: {error}"
+    groups = nodes(answer.get("usergroups"))
+    return [
+        g for g in groups if _plain(name) in (_plain(string(g.get(k))) for k in ("id", "handle", "name"))
+    ], ""
+
+
+async def _group(read: Read, group: Node) -> list[str]:
+    members = [label(string(user), 40) for user in items(group.get("users"))]
+    names = await read.names(members[:_MOST_MEMBERS])
+    listed = [with_id("@", user, names.get(user, user)) for user in members[:_MOST_MEMBERS]]
+    listed += [f"and {len(members) - _MOST_MEMBERS:,} more"] if len(members) > _MOST_MEMBERS else []
+    handle = with_id("@", label(string(group.get("id")), 40), label(string(group.get("handle")), 80))
+    about = ": ".join(filter(None, (label(string(group.get(key)), 200) for key in ("name", "description"))))
+    return [
+        f"{handle} [group of {len(members):,}]",
+        quote(about),
+        f"[Its members: {', '.join(listed) or 'none'}]",
+    ]
