@@ -109,6 +109,8 @@ class WebApi:
                 return {"items": [{"type": "message", "channel": channel, "message": m} for m in pinned]}
             case "bookmarks.list":
                 return {"bookmarks": self.bookmarks.get(channel, [])}
+            case "files.getUploadURLExternal":
+                return _error("a_workspace_in_memory_takes_no_uploads")
             case "chat.postMessage" | "chat.startStream":
                 message = {"user": team.bot_user, "bot_id": team.bot_id, "text": ""}
                 return _write(channel, self.post(channel, params.get("thread_ts"), message), params)

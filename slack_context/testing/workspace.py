@@ -14,6 +14,7 @@ import httpx
 from slack_sdk import WebClient
 
 from ..cli.payloads.parse import Payload
+from ..model.refs import Ref
 from ..offline.export_files import Omissions
 from ..offline.inputs import InputFile
 from ..offline.versions import apply_edits, with_plain_ts
@@ -144,7 +145,12 @@ class Workspace(WebApi, InMemoryClient):
 
     def _host(self, channel: str, node: Node, contents: Mapping[str, bytes]) -> None:
         """If this part of a message is a file or an image, make it possible to download."""
-        image_url = string(node.get("image_url") or mapping(node.get("slack_file")).get("url"))
+        shown = mapping(node.get("slack_file"))
+        ref = Ref.parse(string(shown.get("id") or shown.get("url")))
+        if ref and ref.file not in self.file_records:
+            given = contents.get(string(shown.get("url")))
+            self.file_records[ref.file] = self.upload("image.png", given, id=ref.file, channels=[channel])
+        image_url = string(node.get("image_url") or shown.get("url"))
         urls = [image_url, *(string(node.get(key)) for key in ("url_private", "url_private_download"))]
         content = next((contents[key] for key in (string(node.get("name")), *urls) if key in contents), None)
         if content is None and (image_url or string(node.get("mimetype")).startswith("image/")):

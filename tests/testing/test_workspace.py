@@ -130,6 +130,21 @@ async def test_a_recording_keeps_its_thread_and_its_picture(slack, tmp_path):
     assert [media.is_image for media in context.media] == [True] and len(context.messages) == 4
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"image_url": "https://graphs.example.com/g.png"},
+        {"slack_file": {"id": "F0GRAPH0001"}},
+        {"slack_file": {"url": "https://files.slack.com/files-pri/T0EXAMPLE01-F0GRAPH0001/g.png"}},
+    ],
+)
+async def test_an_image_block_gets_a_picture_however_it_names_its_image(slack, tmp_path, source):
+    alert = {"bot_id": "B1", "blocks": [{"type": "image", "alt_text": "graph", **source}]}
+    (tmp_path / "alert.json").write_text(json.dumps(alert))
+    context = await read_thread(slack, *slack.load(tmp_path / "alert.json"))
+    assert [media.is_image for media in context.media] == [True], context.text
+
+
 @pytest.mark.parametrize("content", ["{", "[]", '{"format": 2, "messages": []}'])
 def test_a_file_that_cannot_be_loaded_is_named(slack, tmp_path, content):
     (tmp_path / "bad.json").write_text(content)
