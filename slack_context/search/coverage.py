@@ -42,11 +42,11 @@ class Coverage:
     """What an index has, and lacks, for a search within `span`."""
 
     span: Span
-    messages: int
     newest_root: int
     listed: Sequence[Listed]
     """Oldest first."""
     unread: Sequence[UnreadThread]
+    """Those that were active last come first."""
 
     @property
     def holes(self) -> list[Span]:

@@ -13,7 +13,7 @@ from .indexes import OUT_OF_REACH, Indexed, Indexes, now
 
 SECONDS_PER_CALL = 3.0
 
-_THREADS_AT_ONCE = 5
+_CALLS_AT_ONCE = 5
 _TIMEOUT_SECONDS = 30
 # A search has older pages listed again if they are this old, to learn of new replies under old roots.
 _RELIST_AFTER = 10 * MINUTE
@@ -28,7 +28,7 @@ class Filler:
         self._finished: dict[str, int] = {}
         """For each channel with nothing left to read, the time of the search for which that holds."""
         self._tried: set[Query] = set()
-        """Not asked for again until the next search, so that a read which always fails ends the work."""
+        """Reads that left a gap. They wait for the next search, so that one which always fails ends."""
 
     def start(self) -> None:
         self._tried = set()
@@ -58,7 +58,7 @@ class Filler:
                 return
             has_checked = await indexes.check_stored(_deadline(), before=now() - HOUR)
             with contextlib.suppress(IndexLost):
-                calls = max(await self._read_some(), _THREADS_AT_ONCE * has_checked)
+                calls = max(await self._read_some(), _CALLS_AT_ONCE * has_checked)
 
     async def _read_some(self) -> int:
         """Go on with the channel searched last. Returns how many calls' time to wait, or 0 if done."""
@@ -67,7 +67,7 @@ class Filler:
                 continue
             if changed := self._indexes.take_changes(channel):
                 await asyncio.to_thread(kept.index.mark_changed, changed, now())
-            coverage = await asyncio.to_thread(kept.index.coverage, Span())
+            coverage = await asyncio.to_thread(kept.index.coverage, Span(), _CALLS_AT_ONCE + len(self._tried))
             if queries := self._next_queries(channel, coverage, kept.searched_at):
                 return await self._read(channel, kept, queries)
             self._finished[channel] = kept.searched_at
@@ -79,25 +79,23 @@ class Filler:
         if not span and (stale := coverage.listed_before(searched_at - _RELIST_AFTER)):
             span = Span(coverage.listed[0].span.oldest, stale[-1].span.latest)
         pages = [page_query(channel, span, "background")] if span else []
-        threads: list[Query] = []
-        for thread in sorted(coverage.unread, key=lambda thread: thread.latest, reverse=True):
-            if len(threads) == _THREADS_AT_ONCE:
-                break
-            if (query := thread_query(channel, thread.root, "background")) not in self._tried:
-                threads.append(query)
-        return [*(page for page in pages if page not in self._tried), *threads]
+        threads = [thread_query(channel, thread.root, "background") for thread in coverage.unread]
+        untried = [query for query in [*pages, *threads] if query not in self._tried]
+        return untried[:_CALLS_AT_ONCE]
 
     async def _read(self, channel: str, kept: Indexed, queries: list[Query]) -> int:
         indexes, started = self._indexes, now()
         histories = await asyncio.gather(*(indexes.source.messages(query, _deadline()) for query in queries))
         done = {q: h for q, h in zip(queries, histories, strict=True) if h.error_code != "ratelimited"}
-        self._tried.update(done)
         if any(history.error_code in OUT_OF_REACH for history in histories):
             indexes.drop(channel)
         # Asked after the read, so that nothing which was said once the channel turned private is written.
-        elif done and (not kept.index.path or await indexes.ask_about(channel, _deadline())):
+        elif done and kept.index.path and not await indexes.ask_about(channel, _deadline()):
+            self._finished[channel] = kept.searched_at
+        elif done:
             await asyncio.to_thread(kept.index.store, done.values(), started)
-        return max(sum(bool(query.ref.thread_ts) for query in done), 1)
+            self._tried.update(query for query, history in done.items() if history.gaps)
+        return max(len(done), 1)
 
 
 def _deadline() -> float:

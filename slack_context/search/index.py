@@ -10,6 +10,7 @@ import json
 import logging
 import os
 import sqlite3
+import sys
 import threading
 import weakref
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -40,6 +41,7 @@ CREATE INDEX IF NOT EXISTS by_root ON messages (root);
 CREATE INDEX IF NOT EXISTS by_author ON messages (author);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, columnsize=0, tokenize="{TOKENIZER}");
 CREATE TABLE IF NOT EXISTS threads (root INTEGER PRIMARY KEY, replies, latest, repliers, is_read);
+CREATE INDEX IF NOT EXISTS unread ON threads (latest) WHERE NOT is_read;
 CREATE TABLE IF NOT EXISTS listed (oldest, latest, checked);
 PRAGMA user_version = 1;
 COMMIT;
@@ -66,6 +68,7 @@ class Lookup:
     """What an index held at one moment, within a span."""
 
     coverage: Coverage
+    messages: int
     times_by_term: dict[Term, list[int]]
     times_by_author: dict[str, list[int]]
     roots_with_replies: set[int]
@@ -123,9 +126,9 @@ class ChannelIndex:
                 (now, json.dumps(list(roots))),
             )
 
-    def coverage(self, span: Span) -> Coverage:
+    def coverage(self, span: Span, most_unread: int) -> Coverage:
         with self._transaction() as db:
-            return _coverage(db, span)
+            return _coverage(db, span, most_unread)
 
     def authors(self) -> list[str]:
         with self._transaction() as db:
@@ -134,9 +137,12 @@ class ChannelIndex:
     def look_up(self, terms: Iterable[Term], authors: Iterable[str], span: Span) -> Lookup:
         with_term = "words WHERE words MATCH ? AND rowid BETWEEN ? AND ?"
         by_author = "messages WHERE author = ? AND time BETWEEN ? AND ?"
+        # Without bounds, SQLite counts whole pages at a time.
+        within = "" if span == Span() else f"WHERE time BETWEEN {span.oldest} AND {span.latest}"
         with self._transaction() as db:
             return Lookup(
-                _coverage(db, span),
+                _coverage(db, span, sys.maxsize),
+                db.execute(f"SELECT count(*) FROM messages {within}").fetchone()[0],
                 {term: _column(db, "rowid", with_term, term.expression, *span) for term in terms},
                 {author: _column(db, "time", by_author, author, *span) for author in authors},
                 set(_column(db, "root", "threads")),
@@ -239,14 +245,12 @@ def _listed(db: sqlite3.Connection) -> list[Listed]:
     return sorted(Listed(Span(oldest, latest), checked) for oldest, latest, checked in rows)
 
 
-def _coverage(db: sqlite3.Connection, span: Span) -> Coverage:
-    unread = "threads WHERE NOT is_read AND latest >= ? AND root <= ?"
-    threads = _column(db, "json_array(root, latest, repliers)", unread, *span)
-    # Without bounds, SQLite counts whole pages at a time.
-    within = "" if span == Span() else f"WHERE time BETWEEN {span.oldest} AND {span.latest}"
-    (count,) = db.execute(f"SELECT count(*) FROM messages {within}").fetchone()
+def _coverage(db: sqlite3.Connection, span: Span, most_unread: int) -> Coverage:
+    where = "NOT is_read AND latest >= ? AND root <= ?"
+    unread = f"(SELECT * FROM threads WHERE {where} ORDER BY latest DESC LIMIT ?)"
+    threads = _column(db, "json_array(root, latest, repliers)", unread, *span, most_unread)
     (newest,) = db.execute("SELECT max(root) FROM messages WHERE root <= ?", [span.latest]).fetchone()
-    return Coverage(span, count, newest or 0, _listed(db), list(map(UnreadThread._make, threads)))
+    return Coverage(span, newest or 0, _listed(db), list(map(UnreadThread._make, threads)))
 
 
 def _own_messages(history: History) -> Sequence[Node]:

@@ -16,7 +16,7 @@ _TWO_WORDS = re.compile(r"\W*([^\W\d_]{2,})[-/]([^\W\d_]{2,})\W*")
 _SHORTENED_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,}")
 # A match of several words in a row counts for more than one word, up to this much.
 _MAX_BOOST = 2.0
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     """a about an and any anybody anyone are as at be been being but by can could d did didn do does doesn don
     for from had has have he her here him his how i if in into is isn it its ll m me my of on or our re s said
     say says she should so t than that the their them then there these they this those to us ve was we were
@@ -71,7 +71,7 @@ class Search:
                 authors.append((phrase or word).partition("|")[0].strip("<@>,;?"))
             elif phrase:
                 terms += [Term((folded(phrase),), is_required=True), *_symbolic_terms(phrase)]
-            elif _STOP_WORDS.issuperset(_WORD.findall(word.casefold())) and not _is_acronym(word):
+            elif STOP_WORDS.issuperset(_WORD.findall(word.casefold())) and not _is_acronym(word):
                 common += _terms_of(word)
             else:
                 terms += _terms_of(word)
@@ -106,7 +106,7 @@ def _terms_of(typed: str) -> Iterator[Term]:
         yield Term(tuple(forms), is_prefix=is_prefix or is_hash, boost=min(len(words) ** 0.5, _MAX_BOOST))
         # An id or an address must match whole, but "follow-up" or "staging/production" may match in part.
         if pair := _TWO_WORDS.fullmatch(text):
-            yield from (Term((word,)) for word in pair.groups() if word not in _STOP_WORDS)
+            yield from (Term((word,)) for word in pair.groups() if word not in STOP_WORDS)
 
 
 @functools.lru_cache(maxsize=16_384)

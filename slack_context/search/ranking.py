@@ -30,6 +30,8 @@ _WEAKEST, _WEAKEST_FIRING = 0.2, 0.5
 _SHORT_MESSAGE = 100
 _REPLIES_AT_EACH_END = 10
 _SEEDS = 60
+# Messages up to this far from a match are shown if there is room, so that a short thread comes whole.
+_WIDEST, _IF_ROOM = 8, 0.01
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Hit:
 
 
 def weights_of(terms: Sequence[Term], lookups: Collection[Lookup]) -> dict[Term, float]:
-    total = sum(lookup.coverage.messages for lookup in lookups)
+    total = sum(lookup.messages for lookup in lookups)
     counts = {term: sum(len(lookup.times_by_term[term]) for lookup in lookups) for term in terms}
     return {term: term.boost * math.log(1 + (total + 1) / (count + 0.5)) for term, count in counts.items()}
 
@@ -152,7 +154,8 @@ class Matches:
                     # How a thread ends is as telling as how it starts.
                     near = [*near, thread[-1]]
                     far = [*thread[:_REPLIES_AT_EACH_END], *thread[-_REPLIES_AT_EACH_END:]]
-                for share, others in ((_NEAR, near), (_FAR, far)):
+                wider = thread[max(place - _WIDEST, 0) : place + _WIDEST + 1]
+                for share, others in ((_NEAR, near), (_FAR, far), (_IF_ROOM, wider)):
                     for other in others:
                         lent = score * share * (_NEAR if other.author in self._criteria.apps else 1)
                         context[other.time] = max(context[other.time], lent)

@@ -169,7 +169,7 @@ class Finder:
     async def _coverage(self, searched: Searched) -> Coverage:
         if changed := self._indexes.take_changes(searched.channel):
             await asyncio.to_thread(searched.index.mark_changed, changed, self._started)
-        return await asyncio.to_thread(searched.index.coverage, self._span)
+        return await asyncio.to_thread(searched.index.coverage, self._span, 0)
 
     async def _queries_for(self, hits: Sequence[Hit]) -> list[Query]:
         """The reads that these hits still need before they may be shown."""

@@ -74,7 +74,7 @@ class SearchNotes:
                 hidden[reason] += len(lookup.times_by_author[author])
         for why, count in (+hidden).items():
             gaps.append(self.notes.left_out(why, count, f"A setting keeps {count:,} {_HIDDEN[why]} out"))
-        total = sum(coverage.messages for coverage in self._coverages.values()) - hidden.total()
+        total = sum(lookup.messages for lookup in ranking.lookups.values()) - hidden.total()
         summary = f"Searched {total:,} messages{where}, replies included."
         if ranking.criteria.by is not None and not ranking.criteria.by:
             summary += " None is by anyone known by that name."
