@@ -29,7 +29,8 @@ ROUND_TRIP = 0.1
 LIMITS = {"conversations.replies": 50, "conversations.history": 50}
 DAY = 86_400
 CHATTER = """the a to is it we I and of in that for on this you with not be have can do was are will now
-but so deploy build test error fix release service team customer review ticket merge branch staging production check
+but so deploy build test error fix release service team customer review ticket merge branch staging
+production check
 look today tomorrow week meeting issue change update config data user account request time page log alert job
 database query cache server api payment order invoice email app mobile search dashboard report plan cost limit
 thanks done again still working broken slow failing ready new old next last please anyone know think need

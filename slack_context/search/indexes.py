@@ -16,9 +16,8 @@ from ..payload import Node, mapping, parse_ts, string
 from ..recent import Recent
 from ..settings import Settings
 from ..slack.api import SlackError
-from ..slack.base import History
-from ..slack.concurrency import SharedCalls
 from ..slack.live import SlackSource
+from .sharing import SharedReads
 
 if TYPE_CHECKING:
     from .filling import Filler
@@ -53,11 +52,13 @@ class Indexes:
         self.source, self._settings, self._folder = source, settings, folder
         self.channels: Recent[str, Indexed] = Recent(MAX_CHANNELS)
         """The one that was searched last comes last."""
-        self.shared_reads: SharedCalls[History] = SharedCalls()
+        self.shared_reads = SharedReads()
         self._changed: Recent[tuple[str, int], None] = Recent(_MAX_CHANGES)
         """The channel and root of each thread that an event has named."""
         self._checked_at: Recent[str, int] = Recent(MAX_CHANNELS)
-        self._agent = ""
+        self.agent = ""
+        """The agent's user id, once a search has learnt it."""
+        self._is_closed = False
         self._filler: Filler | None = None
 
     def note_event(self, event: Mapping[str, Any]) -> None:
@@ -83,9 +84,9 @@ class Indexes:
             del self._changed[channel, root]
         return roots
 
-    def begin_search(self, agent: str) -> None:
-        """`agent` is the agent's user id. Past the limit on memory, the channels searched longest ago go."""
-        self._agent = agent or self._agent
+    def begin_search(self) -> None:
+        """Past the limit on memory, the channels that were searched longest ago are dropped."""
+        self._is_closed = False
         sizes = self._bytes_in_memory()
         excess = sum(sizes.values()) - MAX_MEMORY_BYTES
         for channel, size in sizes.items():
@@ -136,7 +137,7 @@ class Indexes:
     ) -> bool:
         """Ask about a few stored public channels that were last checked before a time. False if none was."""
         stored = {channel for channel, kept in self.channels.copy().items() if kept.is_public}
-        stored |= {path.name.partition(".")[0] for path in self._files("*", self._agent or "-")}
+        stored |= {path.name.partition(".")[0] for path in self._files("*", self.agent or "-")}
         checked_at = dict.fromkeys(stored, 0) | self._checked_at.copy()
         due = [each for each in stored if checked_at[each] < before and (among is None or each in among)]
         due = sorted(due, key=checked_at.__getitem__)[:_CHECKS_AT_ONCE]
@@ -146,7 +147,7 @@ class Indexes:
         """Forget a channel. Given `agent`, only what was stored under that user id, who has left it."""
         if not _ID.fullmatch(channel) or not (agent is None or _ID.fullmatch(agent)):
             return
-        if agent in (None, self._agent) and (kept := self.channels.pop(channel, None)):
+        if agent in (None, self.agent) and (kept := self.channels.pop(channel, None)):
             # A search that is still running must not write the file again.
             kept.index.path = None
         self._delete_files(channel, agent or "")
@@ -160,12 +161,13 @@ class Indexes:
         """Go on reading the searched channels in the background, on the running event loop."""
         from .filling import Filler
 
-        if self.channels:
+        if not self._is_closed:
             self._filler = self._filler or Filler(self)
             self._filler.start()
 
     async def close(self) -> None:
         """Stop the background reading, and free the memory. Searches that are running still finish."""
+        self._is_closed = True
         self.channels.clear()
         if self._filler:
             await self._filler.stop()
@@ -175,10 +177,10 @@ class Indexes:
 
     def _path(self, channel: str) -> Path | None:
         """The agent's id is in the name, so that readers of several workspaces may share a folder."""
-        if not (self._folder and _ID.fullmatch(channel) and _ID.fullmatch(self._agent)):
+        if not (self._folder and _ID.fullmatch(channel) and _ID.fullmatch(self.agent)):
             return None
         kind = "all" if self._settings.include_attachments else "no-attachments"
-        return self._folder / f"{channel}.{self._agent}.{kind}{_SUFFIX}"
+        return self._folder / f"{channel}.{self.agent}.{kind}{_SUFFIX}"
 
     def _files(self, channel: str, agent: str) -> list[Path]:
         """Of any version, and with SQLite's journals."""

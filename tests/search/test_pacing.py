@@ -2,16 +2,19 @@
 
 import asyncio
 import math
+import time
 
 import pytest
 
+from slack_context import Audience, ThreadReader
 from slack_context.model.refs import Ref
+from slack_context.reads.tool.allowance import Allowances
 from slack_context.slack import pacing
 from slack_context.slack.base import Query
 from slack_context.slack.live import SlackSource
 
 from ..support.fakes import Paging, Slack, rate_limit
-from ..support.messages import said
+from ..support.messages import ASKER, said
 
 REPLIES = "conversations.replies"
 
@@ -73,3 +76,40 @@ async def test_a_lesser_read_waits_only_if_the_app_may_have_one_call(source, has
     assert source.slack.count(REPLIES) == 1 + has_calls_to_spare
     main.set_result(None)
     assert (await lesser).root
+
+
+@pytest.mark.parametrize(("turn", "is_renewed"), [("1773300793.100481", False), ("", True)])
+def test_a_turns_calls_stay_used_up_however_long_it_lasts(monkeypatch, turn, is_renewed):
+    allowances, audience = Allowances(2), Audience("C1", ["U1"], turn=turn)
+    assert [allowances.take(audience) for _ in range(3)] == [True, True, False]
+    later = time.time() + 3_600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert allowances.take(audience) == is_renewed
+
+
+async def test_calls_at_once_do_not_queue_even_on_two_event_loops(office):
+    root, _ = office.thread("root", "reply")
+    office.slack.latency = 0.05
+    audience = Audience(office.channel, [office.mira], root["ts"], "turn")
+
+    async def calls():
+        arguments = [{}, {"search": "reply"}, {"search": "reply", "target": "channel"}, {}]
+        return await asyncio.gather(*(office.reader.call_tool(each, audience) for each in arguments))
+
+    here, there = await asyncio.gather(calls(), asyncio.to_thread(asyncio.run, calls()))
+    assert all("> reply" in context.text for context in here + there)
+    assert office.slack.busiest >= 4
+
+
+async def test_closing_a_reader_cancels_no_read(slack, client):
+    thread = slack.thread(said("root"), said("reply"))
+    slack.latency = 0.05
+    reader = ThreadReader(client)
+    read = asyncio.create_task(reader.read(*thread))
+    search = asyncio.create_task(reader.call_tool({"search": "reply"}, Audience(thread[0], [ASKER])))
+    while not slack.busiest:
+        await asyncio.sleep(0.001)
+    await reader.close()
+    for context in await asyncio.gather(read, search):
+        assert [(m.author, m.text) for m in context.messages] == [("Mira", "root"), ("Mira", "reply")]
+    assert asyncio.all_tasks() == {asyncio.current_task()}

@@ -40,7 +40,8 @@ async def search_messages(
     try:
         if channels is None and call.ref.root_ts:
             return await _in_thread(read, frame, call, search)
-        return await _in_channels(read, frame, call, search, channels)
+        with read.resources.indexes.shared_reads.joined(read.history) as fetch:
+            return await _in_channels(read, frame, call, Finder(read, search, call.span, fetch), channels)
     except IndexLost:
         return await _failed(read, frame, call, Gap("unread", 0, failure=_NO_SQLITE))
 
@@ -49,7 +50,7 @@ async def _in_thread(read: Read, frame: Frame, call: Call, search: Search) -> Th
     query = replace(
         thread_query(call.ref.channel, 0, "tool"), ref=call.ref, spans=(call.span,), side=call.side
     )
-    history, findings = await Finder(read, search, call.span).in_thread(query)
+    history, findings = await Finder(read, search, call.span, read.history).in_thread(query)
     if failure_of(history):
         return await _failed(read, frame, call, history.gaps[0])
     notes = SearchNotes(frame.notes, call, findings, {}, target=frame.notes.address(*_thread_of(history)))
@@ -61,19 +62,20 @@ def _thread_of(history: History) -> tuple[str, str]:
 
 
 async def _in_channels(
-    read: Read, frame: Frame, call: Call, search: Search, channels: Sequence[Node] | None
+    read: Read, frame: Frame, call: Call, finder: Finder, channels: Sequence[Node] | None
 ) -> ThreadContext:
     indexes, started = read.resources.indexes, now()
+    indexes.begin_search()
     listed = {string(record.get("id")): record for record in channels or ()}
     me, records = await asyncio.gather(
         read.identity(),
         _readable_record(read, call.ref.channel) if channels is None else asyncio.sleep(0, listed),
     )
-    indexes.begin_search(me.user_id)
+    indexes.agent = me.user_id or indexes.agent
     if not records:
         await indexes.check_stored(read.deadline, before=started, among=[call.ref.channel])
         return await _failed(read, frame, call, Gap("refused", 0, failure=await read.guarded.refusal()))
-    findings = await Finder(read, search, call.span).in_channels(records)
+    findings = await finder.in_channels(records)
     if channels is not None:
         await indexes.check_stored(read.deadline, before=started)
     indexes.start_filling()

@@ -2,19 +2,18 @@
 
 import asyncio
 import contextlib
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...formats.times import MINUTE
 from ...model import Span
-from ...model.refs import Ref
 from ...payload import Node, parse_ts
 from ...search.coverage import Coverage, UnreadThread, page_query, thread_query
 from ...search.index import ChannelIndex, IndexLost, Lookup, root_time
 from ...search.indexes import OUT_OF_REACH, now
 from ...search.query import Search, Term
 from ...search.ranking import Criteria, Hit, Matches, best, weights_of
+from ...search.sharing import Fetch
 from ...slack.base import History, Query
 from ...slack.pacing import CEILINGS, Priority
 from ..gather import Read
@@ -100,16 +99,16 @@ class Findings:
 class Finder:
     """Makes one search."""
 
-    def __init__(self, read: Read, search: Search, span: Span) -> None:
+    def __init__(self, read: Read, search: Search, span: Span, fetch: Fetch) -> None:
+        self._fetch = fetch
         self._read, self._span, self._indexes = read, span, read.resources.indexes
         self._resolver = Resolver(read, search)
         self._started = now()
         self._channels: dict[str, Searched] = {}
-        self._histories: dict[tuple[Ref, Sequence[Span]], History] = {}
 
     async def in_thread(self, query: Query) -> tuple[History, Findings]:
         """A single thread is read whole, and needs no lasting index."""
-        history, _ = await asyncio.gather(self._read.history(query), self._resolver.load_people())
+        history, _ = await asyncio.gather(self._fetch(query), self._resolver.load_people())
         searched = Searched(query.ref.channel, ChannelIndex(self._read.settings))
         searched.take(history)
         self._channels = {searched.channel: searched}
@@ -212,8 +211,8 @@ class Finder:
         pacer, waiting, histories = self._indexes.source.api.pacer, list(queries), []
         # An app with one call a minute must spend it on the first.
         while waiting and not pacer.has_calls_to_spare:
-            histories.append(await self._history(waiting.pop(0)))
-        histories += await asyncio.gather(*map(self._history, waiting))
+            histories.append(await self._fetch(waiting.pop(0)))
+        histories += await asyncio.gather(*map(self._fetch, waiting))
         has_changed = False
         for channel in dict.fromkeys(history.ref.channel for history in histories):
             searched = self._channels[channel]
@@ -225,16 +224,6 @@ class Finder:
                 searched.index, has_changed = ChannelIndex(self._read.settings), True
             has_changed |= await asyncio.to_thread(searched.index.store, own, self._started)
         return has_changed
-
-    async def _history(self, query: Query) -> History:
-        """A model often makes several searches at once, which then share their calls."""
-        key = query.ref, query.spans
-        history = self._histories.get(key) or await self._indexes.shared_reads.run(
-            key, functools.partial(self._read.history, query)
-        )
-        if history.error_code != "ratelimited":
-            self._histories[key] = history
-        return history
 
     def _messages_of(self, hits: Sequence[Hit]) -> dict[str, list[Node]]:
         """What was read of these hits' threads and surroundings, by channel."""

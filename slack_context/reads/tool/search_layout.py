@@ -1,6 +1,7 @@
 """Chooses which messages of a search's hits are shown, and fits them."""
 
 import bisect
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,10 @@ from .search_notes import SearchNotes
 _MATCH, _CONTEXT = Share(1, 8), Share(1, 25)
 _WHOLE = Share(1, 2)
 _SHORTEST_CUT = 160
+# Below this, a message that is cut has no room for the line that matches.
+_SHORTEST_MATCH = 950
+# Without these, a word also finds its other forms among a long message's lines.
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)\b")
 # About what a speaker's line takes.
 _OVERHEAD = 25
 
@@ -57,7 +62,9 @@ class _Claim(NamedTuple):
 class Layout:
     def __init__(self, findings: Findings, notes: SearchNotes, settings: Settings) -> None:
         self._notes, self._settings = notes, settings
-        self._words = " ".join(form for term in findings.ranking.criteria.terms for form in term.forms)
+        weights = findings.ranking.weights
+        rarest_first = sorted(weights, key=weights.__getitem__, reverse=True)
+        self._words = _ENDING.sub("", " ".join(form for term in rarest_first for form in term.forms))
         self._sections = _sections(findings)
         self._matches = {(hit.channel, time) for hit in findings.hits for time in hit.matches}
         self._claims = list(self._within_room(self._claims_in_order()))
@@ -121,11 +128,13 @@ class Layout:
         return f"[{title}:]"
 
     def fit(self, drafts: Drafts, room: int, size: Callable[[Passage], int]) -> Parts[Passage]:
+        match_limit = max(_MATCH.of(room), min(_SHORTEST_MATCH, room - 2 * _SHORTEST_CUT))
+
         def fits(passages: Sequence[Passage]) -> bool:
             return sum(map(size, passages)) <= room
 
         def cut(count: int) -> list[Passage]:
-            return self._lay_out(drafts, self._claims[:count], _MATCH.of(room), _CONTEXT.of(room))
+            return self._lay_out(drafts, self._claims[:count], match_limit, _CONTEXT.of(room))
 
         whole = self._lay_out(drafts, self._claims, _WHOLE.of(room), _MATCH.of(room))
         if fits(whole):
