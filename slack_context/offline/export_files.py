@@ -12,7 +12,7 @@ from ..payload import Node, mapping, profile_name, string
 from .inputs import USER_LISTS, InputFile
 from .json_stream import json_values
 from .spool import Channel
-from .versions import CONTENT_KEYS, MESSAGE_TYPES, nested_replies
+from .versions import CONTENT_KEYS, MESSAGE_TYPES, REPLY_KEYS, nested_replies
 
 _MAX_NAMED = 5
 
@@ -90,8 +90,8 @@ def entries_of_day(day: InputFile, channel: Channel, omissions: Omissions) -> It
         kind = entry.get("type") if isinstance(entry, dict) else ""
         if kind in MESSAGE_TYPES or (kind is None and any(key in entry for key in CONTENT_KEYS)):
             yield channel, entry
-            for _, reply in nested_replies(entry):
-                yield channel, reply
+            if not REPLY_KEYS.isdisjoint(entry):
+                yield from ((channel, reply) for _, reply in nested_replies(entry))
         elif kind:
             omissions.events[string(kind)[:80]] += 1
         else:

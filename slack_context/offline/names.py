@@ -19,10 +19,12 @@ class PostedNames:
         self._usernames: defaultdict[str, set[str]] = defaultdict(set)
 
     def note(self, message: Node) -> None:
-        if "user_profile" in message:
-            self._add(string(message.get("user")), profile_name(mapping(message["user_profile"])))
-        if not (bot := string(message.get("bot_id"))):
-            return
+        if "user_profile" in message and (user := string(message.get("user"))) not in self._names:
+            self._add(user, profile_name(mapping(message["user_profile"])))
+        if "bot_id" in message and (bot := string(message["bot_id"])):
+            self._note_app(bot, message)
+
+    def _note_app(self, bot: str, message: Node) -> None:
         profile, link = (
             mapping(message.get("bot_profile")),
             _BOT_LINK.fullmatch(string(message.get("bot_link"))),

@@ -9,7 +9,7 @@ from ..payload import Node, format_ts, items, mapping, parse_ts, string
 MESSAGE_TYPES = ("message", "app_mention")
 CHANGES = ("message_changed", "message_replied", "message_deleted")
 CONTENT_KEYS = ("text", "blocks", "attachments", "files")
-REPLY_KEYS = ("slackdump_thread_replies", "thread_replies", "replies")
+REPLY_KEYS = frozenset({"slackdump_thread_replies", "thread_replies", "replies"})
 """Where tools that save a channel put a thread's replies inside its root."""
 
 _TS = re.compile(r"[0-9]+\.[0-9]+")
@@ -27,8 +27,8 @@ def with_plain_ts(entry: Node) -> Node:
 
 def nested_replies(root: Node) -> Iterator[tuple[str, Node]]:
     """Each reply that is saved inside `root`, and its JSON path from there."""
-    for key in REPLY_KEYS:
-        for index, reply in enumerate(items(root[key])) if key in root else ():
+    for key in sorted(REPLY_KEYS.intersection(root)):
+        for index, reply in enumerate(items(root[key])):
             # The list may repeat the root, and Slack's own `replies` holds only times and authors.
             if has_content(reply) and parse_ts(string(reply.get("ts"))) and reply["ts"] != root.get("ts"):
                 yield f".{key}[{index}]", reply | {"thread_ts": reply.get("thread_ts") or root.get("ts")}
