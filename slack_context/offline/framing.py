@@ -16,6 +16,7 @@ from ..payload import Node, mapping, parse_ts
 from ..reads.finish import finish
 from ..render.markdown import join
 from ..select.authors import Roster
+from ..select.budget import whole
 from ..select.draft import Draft, Drafts
 from ..select.view import View
 from ..settings import Settings
@@ -121,6 +122,11 @@ class Framer:
         messages, missing = _with_missing(ref, messages)
         if settings is None:
             frame, draft, limit = _FRAME, Draft.of_all(ref, messages, self._roster, _DEFAULTS), None
+            if len(messages) == 1 and not missing and "reactions" not in messages[0]:
+                # Most of an export is lone messages. With nobody to tell apart, this saves a quarter.
+                passage = whole(draft)
+                text, left_out, _ = frame.write([passage])
+                return Framed(text, tuple(passage.messages), tuple(left_out))
         else:
             view = View("main", History(ref, messages=tuple(messages)))
             draft = Draft.of_view(view, self._roster, settings)
