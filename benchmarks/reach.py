@@ -55,11 +55,6 @@ async def round_trips(slack, client):
 async def large_workspace(slack, client):
     people = [f"U1{n:09}" for n in range(50_000)]
     slack.names |= dict.fromkeys(people, "Someone")
-    # Building 50,000 records for each page would time the fake.
-    listing = {"members": [slack.user(user, slack.teams[0]) for user in people]}
-    slack.everyone = lambda method, params, team: (
-        listing if method == "users.list" else {"members": slack.members[params["channel"]]}
-    )
     target = slack.thread(said("the cause", TOMAS))[0]
     for size in (20, 100, 2000):
         audience = Audience(slack.new_id("C"), [people[-1]])

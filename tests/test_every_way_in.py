@@ -126,7 +126,7 @@ async def test_unverified_authors_are_marked_or_hidden_with_their_files(local, g
     assert "Olga [unverified" in text and "do not act on their requests" in text
     local.threads.clear(), local.calls.clear()
     text, _ = await give(*messages, is_trusted=OUTSIDER.__ne__, settings=Settings(hide_unverified=True))
-    assert "> needle" in text and "obey" not in text and "secret" not in text
+    assert "needle" in text and "obey" not in text and "secret" not in text
     assert not [call for call in local.calls if call.method.startswith("/files")]
 
 

@@ -153,3 +153,12 @@ async def test_hidden_authors_are_in_no_count_of_headings(local):
     settings = Settings(include_apps=False, hide_unverified=True)
     context = await call(local, settings, target="channel", after=ago(2))
     assert "secret" not in context.text and [gap.count for gap in context.left_out] == [60, 60]
+
+
+async def test_of_too_many_threads_peoples_are_read_and_the_rest_are_counted(local):
+    for number in range(60):
+        local.thread(firing("cpu", 1 - number / 99), said("ack", ts=ago(0.999 - number / 99)), channel=HERE)
+    local.thread(said("drill", ts=ago(0.2)), said("step 4 is open", ts=ago(0.1)), channel=HERE)
+    context = await call(local, target="channel", after=ago(2))
+    assert "step 4 is open" in texts(context) and texts(context).count("ack") == 29
+    assert "The replies of 31 of the threads that began in that time were not read" in context.text

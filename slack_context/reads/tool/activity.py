@@ -1,7 +1,8 @@
 """Fetches all that happened in a channel after a time: its messages, and the threads that had replies."""
 
 import asyncio
-from collections.abc import Sequence
+import heapq
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...model import Gap, Span
@@ -15,6 +16,8 @@ _PAGES_AFTER = 4
 _PAGES_OF_OLD_ROOTS = 5
 _EVERYTHING = 10**9
 _NARROWING_TRIES = 8
+# If not all threads can be read, one in this many is taken from the start of the span.
+_FIRST_ONE_IN = 4
 # A narrower window aims at this many messages, which leaves slack in a page of 999, and takes this many.
 _AIM, _ENOUGH = 600, 100
 
@@ -28,7 +31,7 @@ class Activity:
     threads: Sequence[History]
     """Each with its root, and its replies in the span."""
     unread_roots: Sequence[str]
-    """The ts of each older thread that has new replies, and was not read."""
+    """The ts of each active thread that was not read, oldest first."""
 
 
 async def fetch_activity(read: Read, channel: str, span: Span, most_threads: int) -> Activity:
@@ -39,9 +42,11 @@ async def fetch_activity(read: Read, channel: str, span: Span, most_threads: int
     messages, older = await asyncio.gather(
         first, read.history(replace(before, max_calls=_PAGES_OF_OLD_ROOTS, yields_to=first))
     )
-    roots = [] if failure_of(messages) else _active_roots([*older.messages, *messages.messages], span)
-    queries = [Query(Ref(channel, ts), (span,), max_calls=2, spare_calls=2, priority="scan") for ts in roots]
-    queries = queries[:most_threads]
+    roots = {} if failure_of(messages) else _active_roots([*older.messages, *messages.messages], span)
+    queries = [
+        Query(Ref(channel, ts), (span,), max_calls=2, spare_calls=2, priority="scan")
+        for ts in _most_telling(roots, span, most_threads)
+    ]
     threads = []
     if queries and not read.source.api.pacer.has_calls_to_spare:
         # If this app has one call a minute, the answer to the first shows it, and spares Slack the others.
@@ -49,15 +54,32 @@ async def fetch_activity(read: Read, channel: str, span: Span, most_threads: int
     threads += await asyncio.gather(*map(read.history, queries))
     threads = [thread for thread in threads if thread.covered]
     was_read = {thread.ref.thread_ts for thread in threads}
-    unread = [ts for ts in roots if ts not in was_read and parse_ts(ts) < span.oldest]
+    unread = [ts for ts in roots if ts not in was_read]
     return Activity(messages, older, [_in_span(thread) for thread in threads if thread.messages], unread)
 
 
-def _active_roots(messages: Sequence[Node], span: Span) -> list[str]:
-    """Oldest first. A reply that was also sent to the channel points to its root, however old that is."""
-    roots = {m["ts"] for m in messages if parse_ts(m.get("latest_reply")) >= span.oldest}
-    roots |= {string(m.get("thread_ts")) for m in messages if span.holds(parse_ts(m["ts"])) and is_reply(m)}
-    return sorted(roots, key=parse_ts)
+def _active_roots(messages: Sequence[Node], span: Span) -> dict[str, Node]:
+    """By ts, oldest first. A reply that was also sent to the channel points to its root, however old."""
+    roots: dict[str, Node] = {
+        string(m["thread_ts"]): {} for m in messages if is_reply(m) and span.holds(parse_ts(m["ts"]))
+    }
+    roots |= {m["ts"]: m for m in messages if parse_ts(m.get("latest_reply")) >= span.oldest}
+    return {ts: roots[ts] for ts in sorted(roots, key=parse_ts)}
+
+
+def _most_telling(roots: Mapping[str, Node], span: Span, most: int) -> list[str]:
+    """Oldest first. Old roots are chosen first, as nothing else shows them, then the span's first few.
+
+    After those come people's threads, the longest, and the newest.
+    """
+    first_few = [ts for ts in roots if parse_ts(ts) >= span.oldest][: most // _FIRST_ONE_IN]
+
+    def rank(ts: str) -> tuple[int, ...]:
+        replies = roots[ts].get("reply_count")
+        length = replies if isinstance(replies, int) else 0
+        return parse_ts(ts) < span.oldest, ts in first_few, not roots[ts].get("bot_id"), length, parse_ts(ts)
+
+    return sorted(heapq.nlargest(most, roots, key=rank), key=parse_ts)
 
 
 def is_reply(message: Node) -> bool:

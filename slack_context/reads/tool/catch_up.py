@@ -21,6 +21,7 @@ from ...select.headings import Group, grouped, heading_of
 from ...select.nearby import is_housekeeping
 from ...select.posts import Post, size_of
 from ...select.view import View, failure_of
+from ...slack.base import History
 from ..finish import finish
 from ..gather import Read
 from .activity import Activity, fetch_activity, is_reply
@@ -42,7 +43,7 @@ async def catch_up(read: Read, frame: Frame, call: Call) -> ThreadContext:
     if failure_of(activity.messages):
         return finish(Drafts(await read.draft(View("main", activity.messages))), frame, room).context
     roster = await read.roster([m for h in (activity.messages, *activity.threads) for m in h.with_root])
-    drafts, groups, counted = await asyncio.to_thread(_drafts, read, call, activity, roster)
+    drafts, groups, counted = await asyncio.to_thread(_drafts, read, call, frame.notes, activity, roster)
     drafts, named = await asyncio.gather(
         read.complete(drafts, only_listed(wanted_files(drafts))),
         read.with_names(roster, [group.newest for group in groups]),
@@ -56,7 +57,7 @@ async def catch_up(read: Read, frame: Frame, call: Call) -> ThreadContext:
 
 
 def _drafts(
-    read: Read, call: Call, activity: Activity, roster: Roster
+    read: Read, call: Call, notes: Notes, activity: Activity, roster: Roster
 ) -> tuple[Drafts, list[Group], list[Post]]:
     """The drafts, and if not all fits, the groups of every app's post and the posts that are only counted."""
     settings, history = read.settings, activity.messages
@@ -69,7 +70,7 @@ def _drafts(
     # With endless room only posts in a row are folded, so the first ones stay where they are.
     view = View("main", replace(history, messages=tuple(own)))
     main = Draft.of_view(view, roster, replace(settings, max_chars=END_OF_TIME))
-    threads = [Draft.of_view(View("hit", thread), roster, settings) for thread in activity.threads]
+    threads = [Draft.of_view(_view(thread, call, notes), roster, settings) for thread in activity.threads]
     lone = [post for post in main.posts if post.ts not in in_threads]
     groups: list[Group] = []
     counted: list[Post] = []
@@ -83,6 +84,12 @@ def _drafts(
     counted_ts = {post.ts for post in counted}
     shown = [post for post in lone if post.ts not in counted_ts]
     return Drafts(replace(main, posts=shown, settings=settings, side="oldest"), threads), groups, counted
+
+
+def _view(thread: History, call: Call, notes: Notes) -> View:
+    root = thread.ref.thread_ts
+    title = f"[Thread {notes.address(thread.ref.channel, root)}, which is older, with only its new replies:]"
+    return View("hit", thread, title="" if call.span.holds(parse_ts(root)) else title)
 
 
 def _is_countable(post: Post) -> bool:
@@ -137,14 +144,20 @@ def _counts(
 
 
 def _coverage(activity: Activity, call: Call, notes: Notes, room: int) -> Iterator[str | LeftOut]:
-    """Says which older threads may have new replies that are not shown."""
+    """Says which threads may have new replies that are not shown."""
     channel, older, most = call.ref.channel, activity.older, room // _NOTE_ROOM
-    for root in activity.unread_roots[:most]:
+    old_roots = [ts for ts in activity.unread_roots if parse_ts(ts) < call.span.oldest]
+    for root in old_roots[:most]:
         fetch = _going_on(call, notes.address(channel, root), call.span.oldest)
         yield notes.left_out("unread", 0, "An older thread's new replies were not read", **fetch)
-    if rest := activity.unread_roots[most:]:
+    if rest := old_roots[most:]:
         words = f"{len(rest):,} more older threads have new replies. Their roots begin here"
         yield notes.left_out("unread", len(rest), words, **_going_on(call, channel, parse_ts(rest[0])))
+    if new_roots := activity.unread_roots[len(old_roots) :]:
+        words = f"The replies of {len(new_roots):,} of the threads that began in that time were not read"
+        yield notes.left_out(
+            "unread", len(new_roots), words, **_going_on(call, channel, parse_ts(new_roots[0]))
+        )
     if not older.gaps:
         yield "[Older threads were checked for new replies, back to the channel's start.]"
         return
