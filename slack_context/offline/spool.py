@@ -74,19 +74,16 @@ class Spool:
         with _disk_errors():
             if self._has_changes:
                 self._database.executescript(_MOVE_CHANGES_TO_THEIR_THREADS)
-            self._database.execute("CREATE INDEX by_root ON entry (root, channel, time)")
-        rows = self._database.execute(
-            "SELECT root, channel, data, time FROM entry ORDER BY root, channel, time, rowid"
-        )
+            self._database.execute("CREATE INDEX by_root ON entry (root, channel)")
+        rows = self._database.execute("SELECT root, channel, data FROM entry ORDER BY root, channel, rowid")
         channels = list(self._channels)
         for (root, number), group in itertools.groupby(rows, itemgetter(0, 1)):
             if not root:
                 # Messages that have no ts have nothing to do with each other.
                 yield from ((channels[number], [as_it_stands(marshal.loads(row[2]))]) for row in group)
                 continue
-            of_thread = list(group)
-            entries = [marshal.loads(data) for _, _, data, _ in of_thread]
-            is_settled = not self._has_changes and len({time for *_, time in of_thread}) == len(entries)
+            entries = [marshal.loads(row[2]) for row in group]
+            is_settled = len(entries) == 1 and not self._has_changes
             yield channels[number], entries if is_settled else apply_edits(entries, merged)
 
 
