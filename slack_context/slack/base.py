@@ -1,14 +1,13 @@
-"""What a reader needs from a source. Every `deadline` is a time on the event loop's clock."""
+"""What is asked of Slack, and what comes back. Every `deadline` is a time on the event loop's clock."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any
 
 from ..model import Gap, Side, Span
 from ..model.refs import Ref
 from ..payload import Node
 from .pacing import Priority
-from .people import Identity, Profile
 
 if TYPE_CHECKING:
     import asyncio
@@ -88,35 +87,3 @@ class ByteAllowance:
     """The bytes that one read may still hold, shared by its downloads."""
 
     left: int
-
-
-@runtime_checkable
-class Source(Protocol):
-    """The first three methods report a failure in their result. The others raise SourceError."""
-
-    async def messages(self, query: Query, deadline: float) -> History: ...
-
-    async def identity(self, deadline: float) -> Identity: ...
-
-    async def profiles(self, ids: Iterable[str], deadline: float) -> Mapping[str, Profile]:
-        """Those that could be found in time. Put the most important ids first."""
-
-    async def file_record(self, file_id: str, deadline: float) -> Node:
-        """As `files.info` gives it."""
-
-    async def download(
-        self, url: str, *, private: bool, limit: int, allowance: ByteAllowance, deadline: float
-    ) -> bytes:
-        """`private` is for Slack's own files, which need the token."""
-
-    async def conversation(self, channel: str, deadline: float) -> Node:
-        """As `conversations.info` gives it."""
-
-    async def is_in(self, channel: str, user: str, deadline: float) -> bool: ...
-
-    async def is_full_member(self, user: str, deadline: float) -> bool:
-        """False for a guest, and for someone of another workspace."""
-
-    async def has_only_full_members(self, channel: str, deadline: float) -> bool: ...
-
-    async def aclose(self) -> None: ...

@@ -3,19 +3,18 @@
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
 from slack_sdk.web.async_client import AsyncWebClient
 
 from ..payload import Node, mapping, parse_ts
 from .api import Api
-from .base import ByteAllowance, History, Query
+from .base import History, Query
 from .directory import Directory
 from .downloads import Downloader
 from .membership import Membership
 from .paging import Pager
-from .people import Identity, Profile
 
 # Once the new messages are in, a check for edits may delay the turn by this much.
 _RECHECK_SECONDS = 1.0
@@ -72,33 +71,8 @@ class SlackSource:
         assert query.recheck
         return await Pager(self.api, query, query.recheck, deadline, optional=True).read_one_page()
 
-    async def identity(self, deadline: float) -> Identity:
-        return await self.directory.identity(deadline)
-
-    async def profiles(self, ids: Iterable[str], deadline: float) -> Mapping[str, Profile]:
-        return await self.directory.profiles(ids, deadline)
-
     async def file_record(self, file_id: str, deadline: float) -> Node:
         return mapping((await self.api.call("files.info", deadline, file=file_id)).get("file"))
-
-    async def download(
-        self, url: str, *, private: bool, limit: int, allowance: ByteAllowance, deadline: float
-    ) -> bytes:
-        return await self.downloader.get(
-            url, private=private, limit=limit, allowance=allowance, deadline=deadline
-        )
-
-    async def conversation(self, channel: str, deadline: float) -> Node:
-        return mapping((await self.api.call("conversations.info", deadline, channel=channel)).get("channel"))
-
-    async def is_in(self, channel: str, user: str, deadline: float) -> bool:
-        return user in await self.membership.members(channel, deadline)
-
-    async def is_full_member(self, user: str, deadline: float) -> bool:
-        return await self.membership.is_full_member(user, deadline)
-
-    async def has_only_full_members(self, channel: str, deadline: float) -> bool:
-        return await self.membership.has_only_full_members(channel, deadline)
 
     @contextlib.asynccontextmanager
     async def in_use(self) -> AsyncIterator[None]:

@@ -12,7 +12,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from ...model.refs import Ref
 from ...payload import Node, nodes, string
 from ...render import mentioned_ids
-from ...slack.base import Query, Source
+from ...slack.base import Query
 from ...slack.live import SlackSource
 from .. import progress
 from ..console import Failure
@@ -43,7 +43,7 @@ def fetch(link: str) -> LiveThread:
         progress.show("")
 
 
-async def _fetch(source: Source, ref: Ref) -> LiveThread:
+async def _fetch(source: SlackSource, ref: Ref) -> LiveThread:
     def on_page(read: int, total: int) -> None:
         progress.show(f"Read {read:,} of {total:,} replies…")
 
@@ -57,7 +57,7 @@ async def _fetch(source: Source, ref: Ref) -> LiveThread:
             )
         ids = list(dict.fromkeys(slack_id for message in history.with_root for slack_id in _ids(message)))
         progress.show(f"Looking up {len(ids):,} names…")
-        profiles = await source.profiles(ids, math.inf)
+        profiles = await source.directory.profiles(ids, math.inf)
     names = {slack_id: profile.name for slack_id, profile in profiles.items() if profile.name}
     return LiveThread(ref.channel, list(history.with_root), names)
 
