@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .reads.tool import anthropic_tool, openai_tool, responses_tool
     from .settings import Settings
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Audience",
     "Chat",

@@ -80,9 +80,15 @@ def test_links_lead_somewhere():
             assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
 
 
+def test_the_readme_shows_the_demos_search():
+    assert blocks("text")[2] in run("demo").stdout
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("route", "shown"), list(zip(["stock", "plugin"], blocks("text"), strict=True)), ids=["stock", "grafted"]
+    ("route", "shown"),
+    list(zip(["stock", "plugin"], blocks("text")[:2], strict=True)),
+    ids=["stock", "grafted"],
 )
 def test_the_readme_shows_what_hermes_0_22_sends(new_gateway, route, shown):
     with new_gateway(release("0.22"), route) as gateway:
