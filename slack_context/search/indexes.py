@@ -157,13 +157,16 @@ class Indexes:
             return index.bytes > MAX_FILE_BYTES
         return sum(self._bytes_in_memory().values()) > _FULL * MAX_MEMORY_BYTES
 
-    def start_filling(self) -> None:
-        """Go on reading the searched channels in the background, on the running event loop."""
+    def start_filling(self) -> bool:
+        """Go on reading the searched channels in the background. False if nothing will be read."""
         from .filling import Filler
 
-        if not self._is_closed:
-            self._filler = self._filler or Filler(self)
-            self._filler.start()
+        if self._is_closed:
+            return False
+        self._filler = self._filler or Filler(self)
+        self._filler.start()
+        newest = [*self.channels.copy().values()][-1:]
+        return self.source.api.pacer.has_calls_to_spare and any(not self.is_full(k.index) for k in newest)
 
     async def close(self) -> None:
         """Stop the background reading, and free the memory. Searches that are running still finish."""

@@ -23,6 +23,8 @@ MAX_FIRINGS_WITH_REPLIES = 25
 
 # The share of a message's weight that reaches the next one, and then the one after that or a whole thread.
 _NEAR, _FAR = 0.3, 0.15
+# What reaches a thread's last reply from its root. How it ended is more telling than how it began.
+_LAST = 0.35
 # The agent's own posts, and questions put to it, repeat the words of a search without being evidence.
 _AGENTS_SHARE = 0.3
 # The share of the best score that a hit needs to be shown, and that an alarm needs for all its firings.
@@ -150,12 +152,11 @@ class Matches:
             far = [*thread[max(place - 2, 0) : place + 3], thread[0]]
             if entry.time in self._eligible and (score := self._score(entry, near, far)):
                 matches[entry.time] = score
+                last = thread[-1:] if entry.time == root else []
                 if entry.time == root:
-                    # How a thread ends is as telling as how it starts.
-                    near = [*near, thread[-1]]
                     far = [*thread[:_REPLIES_AT_EACH_END], *thread[-_REPLIES_AT_EACH_END:]]
                 wider = thread[max(place - _WIDEST, 0) : place + _WIDEST + 1]
-                for share, others in ((_NEAR, near), (_FAR, far), (_IF_ROOM, wider)):
+                for share, others in ((_LAST, last), (_NEAR, near), (_FAR, far), (_IF_ROOM, wider)):
                     for other in others:
                         lent = score * share * (_NEAR if other.author in self._criteria.apps else 1)
                         context[other.time] = max(context[other.time], lent)

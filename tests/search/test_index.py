@@ -160,7 +160,7 @@ async def test_a_channel_that_may_not_be_read_looks_like_one_that_does_not_exist
     office.slack.conversations[other]["is_private"] = True
     office.slack.conversations["C0NOSUCH"] = None
     refused, missing = [(await office.search("merger", target)).text for target in (other, "C0NOSUCH")]
-    assert refused.replace(other, "C0NOSUCH") == missing and "may not be read" in refused
+    assert refused == missing and "may not be read" in refused
     assert on_disk(folder) == b""
 
 

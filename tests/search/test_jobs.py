@@ -178,3 +178,42 @@ async def test_hidden_authors_and_attachments_neither_match_nor_lend_their_words
         context = await office.search(search, is_trusted=office.mira.__eq__)
         assert not context.messages and "None of those matches" in context.text
         assert {("app", 1), ("unverified", 1)} <= {(note.reason, note.count) for note in context.left_out}
+
+
+async def test_firings_with_headings_of_their_own_do_not_crowd_out_the_fix(office):
+    office.lift_limits()
+    for number in range(24):
+        replies = ["raised the pool", "thanks"] if number == 0 else ["ack", "seen", "looking", "went away"]
+        office.thread(firing(f"#{4800 + number} login-rate-low"), *replies)
+    context = await office.search("login-rate-low")
+    assert "raised the pool" in context.text and len(context.text) <= 10_000
+
+
+async def test_all_gives_the_best_of_every_channel_and_names_those_not_reached(office):
+    channels = [office.slack.add_channel(f"team-{number}") for number in range(40)]
+    security = office.slack.add_channel("security", purpose={"value": "Keys and secrets"})
+    office.thread("key rotation", "run keyctl, then flip the kid", channel=security)
+    for channel in channels:
+        office.thread("where are my keys", "on the desk", channel=channel)
+    context = await office.search("steps for rotating keys", "all")
+    assert context.messages[1].text.startswith("run keyctl") and "in #security" in context.text
+    assert "posts in #team-33, #team-34" in context.text and not office.slack.rate_limited
+    (note,) = notes(context, "unread")
+    await office.fill("all")
+    assert note.fetch["target"] == "all" and not notes(await office.search(**note.fetch), "unread")
+
+
+async def test_an_indexed_channel_that_may_not_be_read_changes_nothing(office):
+    guest = office.slack.add_person("Gil", guest=True)
+    shared, plans = office.slack.add_channel("shared", members=[guest]), office.slack.add_channel("plans")
+    for text in ("merger", "date", "date"):
+        office.post(text, channel=shared)
+    audience = Audience(office.slack.add_dm(guest), [guest])
+    await office.fill(shared)
+    before = await office.search("merger date", "all", audience)
+    for _ in range(30):
+        office.post("merger", channel=plans)
+    await office.fill("all")
+    after = await office.search("merger date", "all", audience)
+    assert after == before and after.messages[0].text == "merger" and after.read_from == (shared,)
+    assert "Other channels may not be read from here" in after.text

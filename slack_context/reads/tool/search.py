@@ -15,14 +15,14 @@ from ...search.index import IndexLost
 from ...search.indexes import now
 from ...search.query import Search
 from ...select.draft import Drafts
-from ...select.view import View, failure_of
-from ...slack.base import History, SourceError
+from ...select.view import failure_of
+from ...slack.base import SourceError
 from ..finish import finish
 from ..gather import Read
 from .schema import Call
 from .search_finding import Finder, Findings
 from .search_layout import Layout
-from .search_notes import SearchNotes
+from .search_notes import SearchNotes, search_again
 
 MAX_CHARS = 10_000
 
@@ -43,7 +43,7 @@ async def search_messages(
         with read.resources.indexes.shared_reads.joined(read.history) as fetch:
             return await _in_channels(read, frame, call, Finder(read, search, call.span, fetch), channels)
     except IndexLost:
-        return await _failed(read, frame, call, Gap("unread", 0, failure=_NO_SQLITE))
+        return _failed(frame, call, Gap("unread", 0, failure=_NO_SQLITE))
 
 
 async def _in_thread(read: Read, frame: Frame, call: Call, search: Search) -> ThreadContext:
@@ -52,13 +52,9 @@ async def _in_thread(read: Read, frame: Frame, call: Call, search: Search) -> Th
     )
     history, findings = await Finder(read, search, call.span, read.history).in_thread(query)
     if failure_of(history):
-        return await _failed(read, frame, call, history.gaps[0])
-    notes = SearchNotes(frame.notes, call, findings, {}, target=frame.notes.address(*_thread_of(history)))
+        return _failed(frame, call, history.gaps[0])
+    notes = SearchNotes(frame.notes, call, findings, {})
     return await _result(read, frame, findings, notes, notes.of_thread(history))
-
-
-def _thread_of(history: History) -> tuple[str, str]:
-    return history.ref.channel, history.ref.thread_ts
 
 
 async def _in_channels(
@@ -74,19 +70,21 @@ async def _in_channels(
     indexes.agent = me.user_id or indexes.agent
     if not records:
         await indexes.check_stored(read.deadline, before=started, among=[call.ref.channel])
-        return await _failed(read, frame, call, Gap("refused", 0, failure=await read.guarded.refusal()))
+        return _failed(frame, call, Gap("refused", 0, failure=await read.guarded.refusal()))
     findings = await finder.in_channels(records)
     if channels is not None:
         await indexes.check_stored(read.deadline, before=started)
-    indexes.start_filling()
+    is_filling = indexes.start_filling()
     if failure := findings.failure:
-        return await _failed(read, frame, call, Gap("unread", 0, failure=failure))
+        return _failed(frame, call, Gap("unread", 0, failure=failure))
     for channel in records:
         read.guarded.note_shown(channel)
     names = {channel: string(record.get("name")) for channel, record in records.items()}
-    notes = SearchNotes(frame.notes, call, findings, names, call.ref.channel if channels is None else "all")
-    is_filling = indexes.source.api.pacer.has_calls_to_spare
-    return await _result(read, frame, findings, notes, notes.of_channels(is_filling=is_filling))
+    notes = SearchNotes(frame.notes, call, findings, names)
+    coverage = notes.of_channels(is_filling=is_filling)
+    if channels is not None:
+        coverage.append(notes.of_other_channels(await read.guarded.why_not_public()))
+    return await _result(read, frame, findings, notes, coverage)
 
 
 async def _readable_record(read: Read, channel: str) -> Mapping[str, Node]:
@@ -118,7 +116,7 @@ async def _result(
     return await asyncio.to_thread(write)
 
 
-async def _failed(read: Read, frame: Frame, call: Call, gap: Gap) -> ThreadContext:
-    draft = await read.draft(View("main", History(call.ref, gaps=(replace(gap, span=call.span),))))
-    frame = replace(frame, notes=replace(frame.notes, search=call.search))
-    return finish(Drafts(draft), frame, read.settings.max_chars).context
+def _failed(frame: Frame, call: Call, gap: Gap) -> ThreadContext:
+    fetch = {} if gap.reason == "refused" else search_again(call, frame.notes, call.span)
+    note = frame.notes.left_out(gap.reason, 0, f"Nothing could be searched: {gap.failure}", **fetch)
+    return ThreadContext(frame.wrap(note.note), left_out=(note,), failure=gap.failure)

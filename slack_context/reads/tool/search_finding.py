@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 
 from ...formats.times import MINUTE
 from ...model import Span
-from ...payload import Node, parse_ts
+from ...payload import Node, mapping, parse_ts, string
 from ...search.coverage import Coverage, UnreadThread, page_query, thread_query
 from ...search.index import ChannelIndex, IndexLost, Lookup, root_time
 from ...search.indexes import OUT_OF_REACH, now
 from ...search.query import Search, Term
-from ...search.ranking import Criteria, Hit, Matches, best, weights_of
+from ...search.ranking import MAX_THREADS, Criteria, Hit, Matches, best, weights_of
 from ...search.sharing import Fetch
+from ...search.words import folded
 from ...slack.base import History, Query
 from ...slack.pacing import CEILINGS, Priority
 from ..gather import Read
 from .search_criteria import Resolver
 
 _PAGES_OF_A_CHANNEL = 12
-_PAGES_OF_ALL_CHANNELS = 25
 # With more channels than this, one whose newest page was read within a minute is not read again.
 _FEW_CHANNELS = 10
 # The rest of the time is for threads.
@@ -100,7 +100,7 @@ class Finder:
     """Makes one search."""
 
     def __init__(self, read: Read, search: Search, span: Span, fetch: Fetch) -> None:
-        self._fetch = fetch
+        self._search, self._fetch = search, fetch
         self._read, self._span, self._indexes = read, span, read.resources.indexes
         self._resolver = Resolver(read, search)
         self._started = now()
@@ -123,7 +123,7 @@ class Finder:
             for _ in range(_ATTEMPTS):
                 self._channels = {channel: Searched(channel, index) for channel, index in indexes.items()}
                 with contextlib.suppress(IndexLost):
-                    await self._list_channels()
+                    await self._list_channels(records)
                     await people
                     return await self._find()
             raise IndexLost
@@ -145,25 +145,33 @@ class Finder:
         fresh = await self._rank_afresh(await asyncio.to_thread(self._messages_of, chosen), ranking.weights)
         return Findings(best(fresh.hits), self._channels, ranking, self._started)
 
-    async def _list_channels(self) -> None:
+    async def _list_channels(self, records: Mapping[str, Node]) -> None:
         """Bring the channels' lists of threads up to date, the stalest first."""
         coverages = {key: await self._coverage(searched) for key, searched in self._channels.items()}
-        due = sorted(coverages, key=lambda channel: coverages[channel].checked)
+        due = sorted(coverages, key=lambda key: (coverages[key].checked, not self._is_on_topic(records[key])))
         if len(due) > _FEW_CHANNELS:
             due = [channel for channel in due if coverages[channel].checked < self._started - MINUTE]
-        due = due[:_PAGES_OF_ALL_CHANNELS]
-        pages = min(_PAGES_OF_ALL_CHANNELS // max(len(due), 1), _PAGES_OF_A_CHANNEL)
+        # Hits on pages that were read earlier need calls of their own.
+        is_cold = not any(coverage.listed for coverage in coverages.values())
+        calls = CEILINGS["scan"] - (0 if is_cold else MAX_THREADS)
         priority: Priority = "tool" if len(self._channels) == 1 else "scan"
         queries = [page_query(channel, Span(0, self._span.latest), priority) for channel in due]
         loop = asyncio.get_running_loop()
         until = loop.time() + (self._read.deadline - loop.time()) * _SHARE_FOR_PAGES
-        for _ in range(pages):
+        for _ in range(_PAGES_OF_A_CHANNEL):
+            queries, calls = queries[:calls], calls - len(queries)
             await self._read_and_store(queries)
-            going = [self._channels[channel] for channel in due if not self._channels[channel].failure]
-            holes = {each.channel: (await self._coverage(each)).next_hole for each in going}
+            going = [self._channels[query.ref.channel] for query in queries]
+            holes = {
+                each.channel: (await self._coverage(each)).next_hole for each in going if not each.failure
+            }
             queries = [page_query(channel, hole, "scan") for channel, hole in holes.items() if hole]
-            if not queries or loop.time() > until:
+            if not queries or calls <= 0 or loop.time() > until:
                 return
+
+    def _is_on_topic(self, record: Node) -> bool:
+        about = folded(f"{string(record.get('name'))} {string(mapping(record.get('purpose')).get('value'))}")
+        return any(term.forms[0] in about for term in self._search.terms)
 
     async def _coverage(self, searched: Searched) -> Coverage:
         if changed := self._indexes.take_changes(searched.channel):

@@ -17,6 +17,7 @@ from ...search.ranking import Hit
 from ...select import shares
 from ...select.budget import shown_message
 from ...select.draft import Drafts, Parts
+from ...select.headings import heading_of
 from ...select.shares import Share
 from ...select.view import View
 from ...settings import Settings
@@ -28,6 +29,8 @@ from .search_notes import SearchNotes
 _MATCH, _CONTEXT = Share(1, 8), Share(1, 25)
 _WHOLE = Share(1, 2)
 _SHORTEST_CUT = 160
+# This puts a repeated firing's text after the first and last replies of every firing, and before the others.
+_REPEATS_SHARE = 0.2
 # Below this, a message that is cut has no room for the line that matches.
 _SHORTEST_MATCH = 950
 # Without these, a word also finds its other forms among a long message's lines.
@@ -43,10 +46,11 @@ class _Section:
     hit: Hit
     messages: dict[int, Node]
     """All that was read of its channel."""
+    is_repeat: bool = False
+    """True for each firing but the best. Its replies matter more than its own text."""
     twins: list[int] = field(default_factory=list)
     """Other firings with the same heading, of which only the times are given."""
     is_twin: bool = False
-    """True for such a firing, of which only the replies are shown."""
 
     @property
     def ref(self) -> Ref:
@@ -72,17 +76,21 @@ class Layout:
 
     def _claims_in_order(self) -> Iterator[_Claim]:
         """Each hit's best message and its root, and then all the others by their scores."""
-        scores = {}
+        scores: dict[_Claim, float] = {}
         for number, section in enumerate(self._sections):
             hit = section.hit
-            yield _Claim(number, 0)
-            if not section.is_twin:
+            own_scores = {time: max(score, hit.context.get(time, 0)) for time, score in hit.matches.items()}
+            scores |= {_Claim(number, time): score for time, score in {**hit.context, **own_scores}.items()}
+            if hit.has_replies:
+                yield _Claim(number, 0)
+            if section.is_twin or (section.ref == self._notes.here and hit.root not in hit.matches):
+                scores.pop(_Claim(number, hit.root), None)
+            if section.is_repeat and not section.is_twin:
+                scores[_Claim(number, hit.root)] *= _REPEATS_SHARE
+            if not section.is_repeat:
                 yield _Claim(number, max(hit.matches, key=lambda time: (hit.matches[time], time)))
-            if not section.is_twin and section.ref != self._notes.here:
+            if not section.is_repeat and section.ref != self._notes.here:
                 yield _Claim(number, hit.root)
-            for time, score in [*hit.context.items(), *hit.matches.items()]:
-                if time != hit.root or not (section.is_twin or time not in hit.matches):
-                    scores[_Claim(number, time)] = max(score, hit.context.get(time, 0))
         in_span = [claim for claim in scores if self._notes.call.span.holds(claim.time)]
         yield from sorted(in_span, key=lambda claim: (scores[claim], claim.time), reverse=True)
 
@@ -119,9 +127,9 @@ class Layout:
     def _title(self, section: _Section) -> str:
         hit, clock = section.hit, Clock()
         place = self._notes.place(hit.channel, format_ts(hit.root))
-        if section.is_twin:
-            return f"[Thread {place}, under such a post of {clock.write(hit.root)}:]"
         title = f"{'Thread' if hit.has_replies else 'Message'} {place}"
+        if section.is_repeat and hit.has_replies:
+            title += f", under a matching post of {Clock().write(hit.root)}"
         if section.twins:
             times = ", ".join(map(clock.write, sorted([hit.root, *section.twins])))
             title += f". {len(section.twins) + 1} posts with its heading were found, of {times}"
@@ -157,8 +165,7 @@ class Layout:
             messages = []
             for post in (post for post in draft.posts if post.time in times):
                 is_match = (section.hit.channel, post.time) in self._matches
-                # One alarm is told in full, and the rest by their first lines.
-                is_brief = not is_match or (number and section.hit.alarm and post.time == section.hit.root)
+                is_brief = not is_match or (section.is_repeat and post.time == section.hit.root)
                 message = shown_message(
                     draft, post, max(context_limit if is_brief else match_limit, _SHORTEST_CUT)
                 )
@@ -190,7 +197,7 @@ def _sections(findings: Findings) -> list[_Section]:
     for hit in findings.hits:
         section = first = _Section(hit, findings.channels[hit.channel].messages)
         if hit.alarm:
-            root = section.messages[hit.root]
+            root, section.is_repeat = section.messages[hit.root], bool(firsts)
             first = firsts.setdefault(
                 (hit.channel, author_key(root), heading_of(extract_text(root))), section
             )
@@ -200,7 +207,3 @@ def _sections(findings: Findings) -> list[_Section]:
         if hit.has_replies or not section.is_twin:
             sections.append(section)
     return sections
-
-
-def heading_of(text: str) -> str:
-    return next((line for line in text.split("\n") if len(line) > 10), "")

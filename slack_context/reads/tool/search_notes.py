@@ -20,13 +20,19 @@ _MAX_CHANNELS_NAMED = 5
 _HIDDEN = {"app": "apps' messages", "unverified": "messages by people who are not on the allow-list"}
 
 
+def search_again(call: Call, notes: Notes, span: Span) -> dict[str, str]:
+    """The arguments that make this search again, within `span`."""
+    fetch = {"target": call.name or notes.address(call.ref.channel, call.ref.root_ts), "search": call.search}
+    fetch |= {"after": format_ts(span.oldest - 1)} if span.oldest else {}
+    return fetch | ({"before": format_ts(span.latest + 1)} if span.latest < END_OF_TIME else {})
+
+
 @dataclass(frozen=True)
 class SearchNotes:
     notes: Notes
     call: Call
     findings: Findings
     channel_names: Mapping[str, str]
-    target: str
 
     @property
     def here(self) -> Ref:
@@ -66,6 +72,13 @@ class SearchNotes:
         count = len(self.channel_names)
         return self._with_summary(f" of {count:,} channels" if count > 1 else "", gaps)
 
+    def of_other_channels(self, why_not_public: str) -> LeftOut:
+        """The same words, whichever other channels exist."""
+        words = f"Other channels may not be read from here: {why_not_public}"
+        if not why_not_public:
+            words = "Other channels were not searched: those that are private or archived, or lack the bot"
+        return self.notes.left_out("refused", 0, words)
+
     def _with_summary(self, where: str, gaps: list[LeftOut]) -> list[str | LeftOut]:
         ranking = self.findings.ranking
         hidden = Counter[Reason]()
@@ -75,7 +88,8 @@ class SearchNotes:
         for why, count in (+hidden).items():
             gaps.append(self.notes.left_out(why, count, f"A setting keeps {count:,} {_HIDDEN[why]} out"))
         total = sum(lookup.messages for lookup in ranking.lookups.values()) - hidden.total()
-        summary = f"Searched {total:,} messages{where}, replies included."
+        has_all_replies = not any(coverage.unread for coverage in self._coverages.values())
+        summary = f"Searched {_count(total, 'message')}{where}{', replies included' * has_all_replies}."
         if ranking.criteria.by is not None and not ranking.criteria.by:
             summary += " None is by anyone known by that name."
         elif not (self.findings.hits or ranking.hits):
@@ -155,11 +169,7 @@ class SearchNotes:
         return self._note("budget", count, f"{count:,} {side} matches, no better, left out", span)
 
     def _note(self, reason: Reason, count: int, words: str, span: Span) -> LeftOut:
-        """A note whose `fetch` makes this search again, within `span`."""
-        fetch = {"target": self.target, "search": self.call.search}
-        fetch |= {"after": format_ts(span.oldest - 1)} if span.oldest else {}
-        fetch |= {"before": format_ts(span.latest + 1)} if span.latest < END_OF_TIME else {}
-        return self.notes.left_out(reason, count, words, **fetch)
+        return self.notes.left_out(reason, count, words, **search_again(self.call, self.notes, span))
 
     def _in_channels(self, channels: Collection[str]) -> str:
         if len(self.channel_names) == 1:
