@@ -37,7 +37,9 @@ class Frame:
     last_stated_time: int = 0
     asked_at: int = 0
 
-    def write(self, passages: Sequence[Passage], *last_lines: str) -> Written:
+    def write(
+        self, passages: Sequence[Passage], *last_lines: str, first_lines: Sequence[str] = ()
+    ) -> Written:
         texts, left_out, last_stated_time = [], [], self.last_stated_time
         for passage in passages:
             written = self._passage(passage)
@@ -45,7 +47,7 @@ class Frame:
             left_out += written.left_out
             if _is_main(passage):
                 last_stated_time = written.last_stated_time
-        body = lines(*texts, *last_lines)
+        body = lines(*first_lines, *texts, *last_lines)
         opening = self._opening(any(map(_has_unverified, passages)))
         return Written(
             self.escape(f"{opening}\n{body}\n{FRAME_END}") if body else "", left_out, last_stated_time
@@ -119,16 +121,14 @@ class Frame:
             yield self.notes.left_out("unread", replies, words, target=target)
 
     def _heading(self, message: ThreadMessage, passage: Passage, clock: Clock) -> str:
-        time, is_new = parse_ts(message.ts), message.change == "new"
+        is_new = message.change == "new"
         edited = parse_ts(mapping(message.raw["edited"]).get("ts")) if "edited" in message.raw else 0
-        has_time = message.is_app or not is_new or clock.is_news(time)
         is_linked = passage.linked_ts and message.ts == passage.linked_ts
         marks = join(
             ", ",
             "your own post" if message.is_own else "app" if message.is_app else "",
             "unverified" if message.is_unverified else "",
-            _repeats(message, clock) if message.repeats else "",
-            clock.write(time, exact=message.is_app) if has_time else "",
+            _time(message, clock),
             _edited(edited, message, clock) if edited else "",
             f"ts {message.ts}" if message.is_match and not message.is_root else "",
             "pinned" if is_pinned(message.raw) else "",
@@ -172,11 +172,18 @@ def _description(message: ThreadMessage, clock: Clock) -> str:
     return f"{whose} {_which(message) or 'post'} of {clock.write(parse_ts(message.ts), exact=message.is_app)}"
 
 
-def _repeats(message: ThreadMessage, clock: Clock) -> str:
+def _time(message: ThreadMessage, clock: Clock) -> str:
+    """When it was posted, unless that is the last minute stated. An app's time has its seconds."""
+
+    def write(ts: str) -> str:
+        return clock.write(parse_ts(ts), exact=message.is_app)
+
     if len(message.repeats) > _MAX_LISTED_TIMES:
-        return f"posted {message.count:,} times, from {clock.write(parse_ts(message.repeats[0]), exact=True)}"
-    times = ", ".join(clock.write(parse_ts(ts), exact=True) for ts in message.repeats)
-    return f"posted {message.count} times: {times}"
+        return f"posted {message.count:,} times, from {write(message.repeats[0])} to {write(message.ts)}"
+    if message.repeats:
+        return f"posted {message.count} times: {', '.join(map(write, (*message.repeats, message.ts)))}"
+    is_needed = message.is_app or message.change != "new" or clock.is_news(parse_ts(message.ts))
+    return write(message.ts) if is_needed else ""
 
 
 def _reaction(reaction: Reaction) -> str:

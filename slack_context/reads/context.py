@@ -182,7 +182,11 @@ class ContextRead:
         )
         known_people = with_people(cursor.namesakes, asker_names.items())
         finished = finish(
-            drafts, frame, self.read.settings.max_chars, last_lines=zones.values(), known_people=known_people
+            drafts,
+            frame,
+            self.read.settings.max_chars,
+            last_lines=list(zones.values()),
+            known_people=known_people,
         )
         # These go to the caller alone. The model would get the same note in every turn.
         unsaid = news.unchecked + [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..formats.frame import Frame
 from ..formats.mentions import ToldIds
-from ..model import LeftOut, Passage
+from ..model import LeftOut, Passage, Reason
 from ..model.result import ThreadContext
 from ..select.budget import fit_together, whole
 from ..select.draft import Draft, Drafts, Parts
@@ -28,7 +28,8 @@ def finish(
     frame: Frame,
     max_chars: int | None,
     *,
-    last_lines: Iterable[str | LeftOut] = (),
+    first_lines: Sequence[str | LeftOut] = (),
+    last_lines: Sequence[str | LeftOut] = (),
     known_people: Namesakes | None = None,
     fit: Fit = fit_together,
 ) -> Finished:
@@ -37,21 +38,37 @@ def finish(
     namesakes = with_people(known_people or {}, people)
     if ambiguous := ambiguous_ids(namesakes):
         drafts = drafts.map(lambda draft: replace(draft, namesakes=ambiguous))
-    last_lines = list(filter(None, last_lines))
-    lines = [line if isinstance(line, str) else line.note for line in last_lines]
+    first, last = as_text(first_lines), as_text(last_lines)
     if max_chars is None:
         passages = drafts.map(whole)
     else:
         room = frame.room(max_chars, any(draft.roster.untrusted for draft in drafts))
-        passages = fit(drafts, room - sum(len(frame.escape(line)) + 1 for line in lines), frame.size)
+        passages = fit(
+            drafts, room - sum(len(frame.escape(line)) + 1 for line in (*first, *last)), frame.size
+        )
     passages = passages.map(ToldIds().passage)
     in_order = list(passages)
-    text, left_out, last_stated_time = frame.write(in_order, *lines)
-    left_out += [line for line in last_lines if isinstance(line, LeftOut)]
+    text, left_out, last_stated_time = frame.write(in_order, *last, first_lines=first)
+    left_out += [line for line in (*first_lines, *last_lines) if isinstance(line, LeftOut)]
     context = ThreadContext.of(text, in_order, left_out)
     if failure := _failure([drafts.main] if drafts.main else drafts.others):
         context = replace(context, failure=failure)
     return Finished(context, passages, namesakes, last_stated_time)
+
+
+def of_lines(frame: Frame, lines: Sequence[str | LeftOut]) -> ThreadContext:
+    """A result that shows no messages."""
+    left_out = tuple(line for line in lines if isinstance(line, LeftOut))
+    return ThreadContext(frame.wrap(*as_text(lines)), left_out=left_out)
+
+
+def failed(frame: Frame, reason: Reason, subject: str, cause: str) -> ThreadContext:
+    note = frame.notes.left_out(reason, 0, f"{subject} could not be read: {cause}")
+    return replace(of_lines(frame, [note]), failure=cause)
+
+
+def as_text(lines: Iterable[str | LeftOut]) -> list[str]:
+    return [line if isinstance(line, str) else line.note for line in lines if line]
 
 
 def _failure(drafts: Sequence[Draft]) -> str:

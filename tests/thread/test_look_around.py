@@ -1,12 +1,14 @@
 """The tool tells of channels, people and groups, and only to those who may know."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from slack_context import Audience, ThreadReader
+from slack_context import Audience, Settings, ThreadReader, sync
 from slack_context.access import ANY_PUBLIC, REFUSED
 from slack_context.hermes.rehearsal.slack import ASKER
 
-from ..support.fakes import error
+from ..support.fakes import Slack, error
 from ..support.messages import TOMAS, said
 
 
@@ -126,3 +128,35 @@ async def test_a_group_has_its_members_or_says_why_not(local, call):
 async def test_a_person_is_not_called_absent_if_the_list_was_not_read(local, call):
     local.faults["users.list"].append(error("internal_error"))
     assert "was not read whole" in (await call("@Olga")).text
+
+
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text("aF1\n[]<>@#", max_size=600),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from("value canvas tabs data file_id label type title".split()), inner)
+    ),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=40)
+@given(
+    st.dictionaries(st.sampled_from("topic purpose properties tz tz_offset profile title link".split()), JUNK)
+)
+def test_odd_records_give_a_safe_answer_within_the_budget(fields):
+    slack = Slack()
+    slack.scopes += ",pins:read,bookmarks:read,usergroups:read"
+    channel = slack.add_channel("ops", **fields)
+    slack.bookmarks[channel] = [fields] * 9
+    slack.user = lambda user, team: (
+        {"id": user, "name": "sam", "is_restricted": False, "team_id": team.id} | fields
+    )
+    slack.names |= {f"U{number}00": "sam" for number in range(20)}
+    slack.post(channel, None, said("word " * 900))
+    with sync.ThreadReader(slack, settings=Settings(max_chars=2000)) as reader:
+        for target in ("channel", "all", "@sam"):
+            text = reader.call_tool({"target": target}, Audience(channel, [ASKER])).text
+            assert len(text) <= 2000 and all(
+                line[:1] in "[>@#" or line[-1] == ":" for line in text.split("\n")
+            )

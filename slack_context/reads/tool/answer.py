@@ -10,6 +10,7 @@ from ...model.refs import Ref
 from ...model.result import ThreadContext
 from ...payload import Node, parse_ts
 from ...slack.base import SourceError
+from ..finish import failed
 from ..gather import Read
 from .catch_up import catch_up
 from .channels import find_channel, list_channels
@@ -42,17 +43,14 @@ async def _by_channel_name(read: Read, frame: Frame, call: Call) -> ThreadContex
     try:
         records = await read.guarded.channels()
     except SourceError as error:
-        gap = frame.notes.left_out("unread", 0, f"The channels could not be listed: {error}")
-        return ThreadContext(frame.wrap(gap.note), left_out=(gap,), failure=str(error))
+        return failed(frame, "unread", "The list of channels", str(error))
     if call.name == "all":
         return await (
             _search(read, frame, call, records) if call.search else list_channels(read, frame, records)
         )
     if channel := find_channel(records, call.name[1:]):
         return await answer(read, frame, replace(call, ref=Ref(channel), name=""))
-    refusal = await read.guarded.refusal()
-    gap = frame.notes.left_out("refused", 0, f"The channel could not be read: {refusal}")
-    return ThreadContext(frame.wrap(gap.note), left_out=(gap,), failure=refusal)
+    return failed(frame, "refused", "The channel", await read.guarded.refusal())
 
 
 async def _search(

@@ -49,11 +49,16 @@ async def catch_up(read: Read, frame: Frame, call: Call) -> ThreadContext:
         read.with_names(roster, [group.newest for group in groups]),
     )
     notes = frame.notes
-    lines = [*_counts(groups, counted, named, call, notes), *_coverage(activity, call, notes, room)]
+    counts, lines = (
+        list(_counts(groups, counted, named, call, notes)),
+        list(_coverage(activity, call, notes, room)),
+    )
     if not any(draft.posts or draft.gaps for draft in drafts):
         lines.insert(0, "[The channel has no messages of its own in that time.]")
     drafts = replace(drafts, others=[_with_brief_root(draft, call, groups) for draft in drafts.others])
-    return (await asyncio.to_thread(finish, drafts, frame, room, last_lines=lines, fit=_fit)).context
+    return (
+        await asyncio.to_thread(finish, drafts, frame, room, first_lines=counts, last_lines=lines, fit=_fit)
+    ).context
 
 
 def _drafts(
@@ -126,7 +131,7 @@ def _counts(
 ) -> Iterator[str | LeftOut]:
     if not groups:
         return
-    yield "[Apps' posts in that time, those above included, by heading. The most frequent come first:]"
+    yield "[All posts by apps in that time, counted by heading:]"
     for group in groups:
         clock, count, newest = Clock(), len(group.times), group.newest
         times = clock.write(min(group.times))
@@ -139,7 +144,7 @@ def _counts(
         yield quote(group.heading)
     if count := sum(1 + len(post.repeats) for post in counted):
         first = min(parse_ts(update.message["ts"]) for update in (counted[0].update, *counted[0].repeats))
-        words = f"{count:,} of them are left out. A search or a shorter time shows them"
+        words = f"{count:,} of them are not shown below. A search or a shorter time shows them"
         yield notes.left_out("budget", count, words, **_going_on(call, call.ref.channel, first))
 
 

@@ -21,6 +21,7 @@ from ...select import shares
 from ...select.view import View
 from ...slack.api import SlackError
 from ...slack.base import History
+from ..finish import of_lines
 from ..gather import Read
 
 _LONGEST_LINE = 400
@@ -74,7 +75,9 @@ async def about(read: Read, channel: str, notes: Notes) -> About:
 
 
 async def _heading(read: Read, channel: str, notes: Notes) -> list[str | LeftOut]:
-    record = await read.guarded.record(channel)
+    # A record from the list of channels may lack the canvas.
+    answer = await read.source.api.call("conversations.info", read.deadline, priority="tool", channel=channel)
+    record = mapping(answer.get("channel"))
     texts = {key: {"text": mapping(record.get(key)).get("value")} for key in ("topic", "purpose")}
     names = await read.names(slack_id for message in texts.values() for slack_id in mentioned_ids(message))
     lines: list[str | LeftOut] = [f"[This channel is {_name(record | {'id': channel})}]"]
@@ -126,7 +129,7 @@ async def list_channels(read: Read, frame: Frame, records: Sequence[Node]) -> Th
     title = (
         "[The channels that may be read from here. Those that are archived or lack the bot are not listed:]"
     )
-    return ThreadContext(frame.wrap(title, *lines, *(gap.note for gap in left_out)), left_out=tuple(left_out))
+    return of_lines(frame, [title, *lines, *left_out])
 
 
 def find_channel(records: Sequence[Node], name: str) -> str:

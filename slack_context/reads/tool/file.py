@@ -10,6 +10,7 @@ from ...formats.frame import Frame
 from ...model import LeftOut
 from ...model.files import ThreadFile
 from ...model.result import ThreadContext
+from ..finish import as_text, of_lines
 from ..gather import Read
 from .long_text import part_of
 from .schema import Call
@@ -23,7 +24,7 @@ async def read_file(read: Read, frame: Frame, call: Call) -> ThreadContext:
     outcome, *attachments = (await read.fetch([WantedFile.asked_for(call.ref.file)]))[""]
     if outcome.problem:
         gap = frame.notes.left_out("file", 1, f"The file could not be read: {outcome.problem}")
-        return ThreadContext(frame.wrap(gap.note), left_out=(gap,), failure=outcome.problem)
+        return replace(of_lines(frame, [gap]), failure=outcome.problem)
     return await asyncio.to_thread(_written, outcome, [] if call.offset else attachments, read, frame, call)
 
 
@@ -43,7 +44,7 @@ def _written(
     if call.search and not file.text:
         parts.append(_nothing_found(outcome))
 
-    room = frame.room(settings.max_chars, False) - sum(len(_line(part)) + 1 for part in parts)
+    room = frame.room(settings.max_chars, False) - sum(len(line) + 1 for line in as_text(parts))
     listed = attachments[: max(room // _ROOM_FOR_EACH_ATTACHMENT, 0)]
     room -= _ROOM_FOR_EACH_ATTACHMENT * len(listed) * 2 // 3
     limit = min(room // max(sum(each.content is not None for each in listed), 1), settings.max_inline_chars)
@@ -52,10 +53,8 @@ def _written(
     if unlisted := attachments[len(listed) :]:
         words = f"{len(unlisted)} more attachments, numbered on from this one"
         parts.append(notes.left_out("file", len(unlisted), words, target=unlisted[0].wanted.id))
-    return ThreadContext(
-        frame.wrap(*map(_line, parts)),
-        tuple(media for each in (file, *files) for media in each.media),
-        left_out=tuple(part for part in parts if isinstance(part, LeftOut)),
+    return replace(
+        of_lines(frame, parts), media=tuple(media for each in (file, *files) for media in each.media)
     )
 
 
@@ -69,7 +68,3 @@ def _excerpt(attachment: FileOutcome, search: str, limit: int) -> ThreadFile:
     if search and attachment.content:
         attachment = replace(attachment, content=Excerptable.of_search(attachment.content.text, search))
     return attachment.shown(limit)
-
-
-def _line(part: str | LeftOut) -> str:
-    return part if isinstance(part, str) else part.note

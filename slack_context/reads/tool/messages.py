@@ -22,6 +22,8 @@ from .schema import Call
 
 _PAGES_TO_SCROLL, _PAGES_TO_WALK = 4, 12
 _CHANNEL_PAGE = 100
+# Enough to see what a channel is about. `before` and `after` give more.
+_CHANNEL_CHARS = 12_000
 _EMPTY = "[There are no messages there.]"
 
 
@@ -53,9 +55,10 @@ async def read_channel(read: Read, frame: Frame, call: Call) -> ThreadContext:
         _within_span(read, query), about(read, call.ref.channel, frame.notes)
     )
     main, *pins = await asyncio.gather(*map(read.draft, [View("main", history), *around.pins]))
-    drafts = await read.complete(Drafts(main, pins), wanted_files(Drafts(main)))
-    lines = around.lines if main.posts or main.gaps else [_EMPTY, *around.lines]
-    return (await asyncio.to_thread(finish, drafts, frame, read.settings.max_chars, last_lines=lines)).context
+    drafts = await read.complete(Drafts(main, pins), wanted_files(Drafts(replace(main, role="nearby"))))
+    lines = around.lines if main.posts or main.gaps else [*around.lines, _EMPTY]
+    room = min(read.settings.max_chars, _CHANNEL_CHARS)
+    return (await asyncio.to_thread(finish, drafts, frame, room, first_lines=lines)).context
 
 
 async def scroll(read: Read, frame: Frame, call: Call) -> ThreadContext:

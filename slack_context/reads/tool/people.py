@@ -10,16 +10,18 @@ from ...access import ANY_PUBLIC
 from ...formats.frame import Frame
 from ...formats.mentions import with_id
 from ...formats.quoting import label, quote
-from ...model import LeftOut
 from ...model.result import ThreadContext
 from ...payload import Node, items, nodes, string
 from ...search.words import folded
 from ...slack.api import SlackError
 from ...slack.base import SourceError
 from ...slack.people import Profile
+from ..finish import failed, of_lines
 from ..gather import Read
 
 _MOST_SHOWN, _MOST_MEMBERS = 10, 50
+# The budget that each person needs, and each of a group's members.
+_PERSON_ROOM, _MEMBER_ROOM = 1_000, 200
 _USER_ID = re.compile(r"[UW][A-Z0-9]{2,}")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ONLY_HERE = "From here, only the people in this conversation can be looked up"
@@ -37,18 +39,15 @@ async def look_up(read: Read, frame: Frame, name: str) -> ThreadContext:
         else:
             people, groups, gaps = await _people_here(read, name), [], [_ONLY_HERE]
     except SourceError as error:
-        gap = frame.notes.left_out("unread", 0, f"Nobody could be looked up: {error}")
-        return ThreadContext(frame.wrap(gap.note), left_out=(gap,), failure=str(error))
-    lines = [line for user, profile in list(people.items())[:_MOST_SHOWN] for line in _person(user, profile)]
+        return failed(frame, "unread", "The list of people", str(error))
+    most = min(read.settings.max_chars // _PERSON_ROOM, _MOST_SHOWN)
+    lines = [line for user, profile in list(people.items())[:most] for line in _person(user, profile)]
     for group in groups[:1]:
         lines += await _group(read, group)
-    if len(people) > _MOST_SHOWN:
-        gaps.append(f"{len(people) - _MOST_SHOWN:,} more people have such a name. Give more of it")
-    left_out: list[LeftOut] = [frame.notes.left_out("unread", 0, words) for words in gaps if words]
-    text = frame.wrap(
-        *(lines or ["[No such name among those that were searched.]"]), *(g.note for g in left_out)
-    )
-    return ThreadContext(text, left_out=tuple(left_out))
+    if len(people) > most:
+        gaps.append(f"{len(people) - most:,} more people have such a name. Give more of it")
+    notes = [frame.notes.left_out("unread", 0, words) for words in gaps if words]
+    return of_lines(frame, [*(lines or ["[No such name among those that were searched.]"]), *notes])
 
 
 async def _people(read: Read, name: str) -> tuple[dict[str, Profile], str]:
@@ -122,9 +121,10 @@ async def _groups(read: Read, name: str) -> tuple[list[Node], str]:
 
 async def _group(read: Read, group: Node) -> list[str]:
     members = [label(string(user), 40) for user in items(group.get("users"))]
-    names = await read.names(members[:_MOST_MEMBERS])
-    listed = [with_id("@", user, names.get(user, user)) for user in members[:_MOST_MEMBERS]]
-    listed += [f"and {len(members) - _MOST_MEMBERS:,} more"] if len(members) > _MOST_MEMBERS else []
+    most = min(read.settings.max_chars // _MEMBER_ROOM, _MOST_MEMBERS)
+    names = await read.names(members[:most])
+    listed = [with_id("@", user, names.get(user, user)) for user in members[:most]]
+    listed += [f"and {len(members) - most:,} more"] if len(members) > most else []
     handle = with_id("@", label(string(group.get("id")), 40), label(string(group.get("handle")), 80))
     about = ": ".join(filter(None, (label(string(group.get(key)), 200) for key in ("name", "description"))))
     return [

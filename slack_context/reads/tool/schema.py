@@ -23,7 +23,7 @@ Find and read what is in Slack beyond what you were shown. Each of these takes o
 - Has this happened before? Who said what? target=channel search=orders-api-5xx. Replies are searched too.
 - Not sure which channel: target=all search=rotate signing keys. Without search, it lists the channels.
 - What happened since a time, in new and old threads: target=channel after=2026-03-11 09:00
-- A channel's topic, canvas, pins and newest messages: target=#backend
+- A channel's topic, canvas and newest messages: target=#backend
 - A person's id, title and time zone, or a group's members: target=@Kenji Sato
 - A linked message with its thread, or a file: its link or id as the target.
 A note such as [40 older replies left out; before=1773300793.100481] ends with the arguments that fetch it. \
