@@ -172,8 +172,8 @@ async def speed(size, folder):
             stall = await fill(reader, audience)
         indexing, memory = time.process_time() - started, resident_megabytes() - memory
         slack.calls.clear()
-        disk = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e6 if folder else 0
-        print(f"  indexing: {indexing:.1f} s of CPU, {memory:.0f} MB more memory, {disk:.0f} MB on disk")
+        megabytes = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e6 if folder else memory
+        print(f"  indexing: {indexing:.1f} s of CPU, the fake's included, and {megabytes:.0f} MB")
         print(f"  longest stall of the event loop: {stall * 1000:.0f} ms")
         return indexing, await warm_searches(slack, reader, audience)
 

@@ -6,6 +6,7 @@ thread that steps through them one by one must win back Python's lock for each.
 """
 
 import contextlib
+import functools
 import json
 import logging
 import os
@@ -76,12 +77,13 @@ class Lookup:
 
 def author_key(message: Node) -> str:
     """The JSON of a message that holds only the fields which say who wrote this one."""
-    fields = {
-        "user": string(message.get("user")),
-        "bot_id": string(message.get("bot_id")),
-        "username": app_name(message),
-        "subtype": "bot_message" if message.get("subtype") == "bot_message" else "",
-    }
+    subtype = "bot_message" if message.get("subtype") == "bot_message" else ""
+    user, bot = string(message.get("user")), string(message.get("bot_id"))
+    return _compact_json(user=user, bot_id=bot, username=app_name(message), subtype=subtype)
+
+
+@functools.lru_cache(maxsize=1_024)
+def _compact_json(**fields: str) -> str:
     return json.dumps({name: value for name, value in fields.items() if value}, separators=(",", ":"))
 
 

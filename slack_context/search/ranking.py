@@ -142,26 +142,24 @@ class Matches:
                 alone += thread
         for place, entry in enumerate(alone):
             if entry.time in self._eligible:
-                yield from self._lone_hit(entry, alone[max(place - 1, 0) : place + 2])
+                yield from self._lone_hit(entry, _within(1, place, alone))
 
     def _thread_hit(self, root: int, thread: Sequence[Entry]) -> Iterator[Hit]:
-        matches: dict[int, float] = {}
-        context: dict[int, float] = defaultdict(float)
-        for place, entry in enumerate(thread):
-            near = thread[max(place - 1, 0) : place + 2]
-            far = [*thread[max(place - 2, 0) : place + 3], thread[0]]
-            if entry.time in self._eligible and (score := self._score(entry, near, far)):
-                matches[entry.time] = score
-                last = thread[-1:] if entry.time == root else []
-                if entry.time == root:
-                    far = [*thread[:_REPLIES_AT_EACH_END], *thread[-_REPLIES_AT_EACH_END:]]
-                wider = thread[max(place - _WIDEST, 0) : place + _WIDEST + 1]
-                for share, others in ((_LAST, last), (_NEAR, near), (_FAR, far), (_IF_ROOM, wider)):
-                    for other in others:
-                        lent = score * share * (_NEAR if other.author in self._criteria.apps else 1)
-                        context[other.time] = max(context[other.time], lent)
+        scores = {
+            place: self._score(entry, _within(1, place, thread), [*_within(2, place, thread), thread[0]])
+            for place, entry in enumerate(thread)
+            if entry.time in self._eligible
+        }
+        matches = {thread[place].time: score for place, score in scores.items() if score}
+        context: dict[int, float] = {}
+        for place in heapq.nlargest(
+            _SEEDS, filter(scores.__getitem__, reversed(scores)), key=scores.__getitem__
+        ):
+            for share, other in _context_of(place, thread, is_root=thread[place].time == root):
+                lent = scores[place] * share * (_NEAR if other.author in self._criteria.apps else 1)
+                context[other.time] = max(context.get(other.time, 0), lent)
         if matches:
-            yield Hit(self._channel, root, True, matches, dict(context), self._alarm(thread[0], matches))
+            yield Hit(self._channel, root, True, matches, context, self._alarm(thread[0], matches))
 
     def _lone_hit(self, entry: Entry, beside: Sequence[Entry]) -> Iterator[Hit]:
         """People also talk at a channel's top level. Apps' posts there have nothing to do with each other."""
@@ -190,6 +188,21 @@ class Matches:
 
     def _times_by(self, authors: Iterable[str]) -> set[int]:
         return set(itertools.chain.from_iterable(self._lookup.times_by_author[author] for author in authors))
+
+
+def _within(distance: int, place: int, entries: Sequence[Entry]) -> Sequence[Entry]:
+    return entries[max(place - distance, 0) : place + distance + 1]
+
+
+def _context_of(place: int, thread: Sequence[Entry], *, is_root: bool) -> Iterator[tuple[float, Entry]]:
+    """The messages that help to understand a match, each with the share of its score that it gets."""
+    for distance, share in ((1, _NEAR), (2, _FAR), (_WIDEST, _IF_ROOM)):
+        yield from ((share, entry) for entry in _within(distance, place, thread))
+    if is_root:
+        yield from (
+            (_FAR, entry) for entry in (*thread[:_REPLIES_AT_EACH_END], *thread[-_REPLIES_AT_EACH_END:])
+        )
+        yield _LAST, thread[-1]
 
 
 def best(hits: Iterable[Hit]) -> list[Hit]:

@@ -71,6 +71,10 @@ class Office:
             assert not (await asyncio.wait(others, timeout=20))[1]
 
     async def fill(self, target="channel"):
+        # An earlier search's background reading would first finish its pause.
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+        await self.settled()
         self.lift_limits()
         self.hurry()
         await self.search("anything", target)
