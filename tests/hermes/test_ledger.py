@@ -18,6 +18,7 @@ from slack_context.hermes.gateway import beacon, session_posts
 from slack_context.hermes.gateway.briefer import Briefer, proof_line
 from slack_context.hermes.gateway.briefing import Briefing
 from slack_context.hermes.gateway.events import MessageId
+from slack_context.hermes.gateway.host import StoredSessions
 from slack_context.hermes.gateway.ledger import FORMAT, Checkpoint, Ledger, Record, Session
 from slack_context.hermes.gateway.threads import Arrival, ThreadState
 from slack_context.hermes.gateway.transcript import arrived, user_lines
@@ -137,7 +138,7 @@ def beside(arrival, waiting, started=()):
 
 @pytest.fixture
 def briefer(tmp_path):
-    hermes = SimpleNamespace(session=lambda source: None, lineage=lambda session: ([], []))
+    hermes = SimpleNamespace(session=lambda source: None, stored=StoredSessions(None))
     return Briefer(hermes, Ledger(tmp_path))
 
 

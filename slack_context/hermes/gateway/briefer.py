@@ -69,7 +69,7 @@ class Briefer:
         lines = user_lines(history)
         # /retry takes a prompt out of the transcript and sends it again, context and all.
         resent = Counter(line_hashes(text) if arrival.command == "retry" else [])
-        lineage = functools.partial(self._hermes.lineage, session.id)
+        lineage = functools.partial(self._hermes.stored.lineage, session.id)
         checkpoints = list(running or arrived(record.checkpoints, session, lines + resent, lineage))
         # Behind a busy turn, Hermes merges messages, or hands them to the running agent.
         present = {*lines, *line_hashes(text)}

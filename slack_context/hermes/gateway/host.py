@@ -38,6 +38,10 @@ class Hermes:
     def database(self) -> Any:
         return self.find(seams.DATABASE)
 
+    @property
+    def stored(self) -> "StoredSessions":
+        return StoredSessions(self.database)
+
     def find(self, seam: Seam) -> Any:
         return getattr(self._owner(seam), seam.name, None)
 
@@ -99,26 +103,33 @@ class Hermes:
         entry, load = self.session(source), self.find(seams.TRANSCRIPT)
         if entry is None or entry.suspended or not load:
             return []
-        if self.session_row(entry.session_id).get("end_reason") not in (None, "compression"):
+        if self.stored.row(entry.session_id).get("end_reason") not in (None, "compression"):
             return []
         return list(load(entry.session_id) or [])
 
-    def session_row(self, session_id: str) -> Node:
-        """What the database holds of a session, but for its messages. Does blocking I/O."""
-        look_up = self.find(seams.SESSION_ROW)
+
+class StoredSessions:
+    """Hermes's database of sessions, which may be None. Every method does blocking I/O."""
+
+    def __init__(self, database: Any) -> None:
+        self._database = database
+
+    def row(self, session_id: str) -> Node:
+        """What the database holds of a session, but for its messages."""
+        look_up = getattr(self._database, seams.SESSION_ROW.name, None)
         return mapping(look_up(session_id)) if look_up else {}
 
     def lineage(self, session_id: str) -> tuple[list[str], list[Any]]:
-        """The ids of a session and of those compressed into it, and their rows. Does blocking I/O.
+        """The ids of a session and of those compressed into it, and their rows.
 
         Rows that the user undid are left out.
         """
-        get_messages = self.find(seams.MESSAGE_ROWS)
+        get_messages = getattr(self._database, seams.MESSAGE_ROWS.name, None)
         if not (get_messages and session_id):
             return [], []
         ids = [session_id]
-        while len(ids) < _MAX_LINEAGE and (parent := self.session_row(ids[-1]).get("parent_session_id")):
-            if self.session_row(parent).get("end_reason") != "compression":
+        while len(ids) < _MAX_LINEAGE and (parent := self.row(ids[-1]).get("parent_session_id")):
+            if self.row(parent).get("end_reason") != "compression":
                 break
             ids.append(parent)
         options = _accepted(get_messages, include_inactive=True)

@@ -1,17 +1,13 @@
 """What each session has been told, on disk: ids, times, counts and hashes, and no message text."""
 
-import copy
-import json
 import re
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ...payload import digest
-from ...recent import Recent
-from .storage import keep_newest, read_json, replace_file, state_folder
+from .storage import JsonFolder, state_folder
 
 FORMAT = 2
 MAX_THREADS = 5_000
@@ -24,7 +20,6 @@ _KEPT_CHECKPOINTS = 4
 _KEPT_SESSIONS = 50
 _KEPT_RECEIPTS = 200
 _KEPT_POSTS = 1_000
-_PRUNE_EVERY = 250
 
 Outcome = Literal["delivered", "nothing new", "failed", "stock"]
 """With "stock", our read failed, and the turn got Hermes's own history instead."""
@@ -86,62 +81,52 @@ class Record:
 
 
 class Ledger:
-    """One record for each thread. Every method does blocking I/O.
-
-    A record that cannot be written is kept in memory, and `on_unwritable` is told why.
-    """
+    """One record for each thread. Every method does blocking I/O."""
 
     def __init__(self, home: Path, on_unwritable: Callable[[OSError], None] = lambda error: None) -> None:
-        self._folder = state_folder(home) / "threads"
-        self._on_unwritable = on_unwritable
-        self._unwritten = Recent[str, Record](MAX_THREADS)
-        self._lock = threading.Lock()
-        self._writes = 0
+        self._folder = JsonFolder(state_folder(home) / "threads", MAX_THREADS, on_unwritable)
 
     @staticmethod
     def key(channel: str, thread_ts: str, owner: str) -> str:
         return re.sub(r"[^\w.-]", "_", f"{channel[:30]}-{thread_ts[:30]}-{digest(owner)}")
 
     def keys(self, channel: str | None, thread_ts: str) -> list[str]:
-        return [path.stem for path in self._folder.glob(f"{channel or '*'}-{thread_ts}-*.json")]
+        return [path.stem for path in self._folder.path.glob(f"{channel or '*'}-{thread_ts}-*.json")]
 
     def load(self, key: str) -> Record:
-        """The thread's record, which is empty if its file is missing or damaged."""
-        if record := self._unwritten.get(key):
-            return copy.deepcopy(record)
-        try:
-            return _from_json(read_json(self._folder / f"{key}.json"))
-        except (KeyError, OverflowError, TypeError, ValueError):
-            return Record()
+        return _from_json(self._folder.load(key))
 
     def update(self, key: str, change: Callable[[Record], None]) -> None:
-        with self._lock:
-            record = self.load(key)
+        def changed(stored: dict[str, Any]) -> dict[str, Any]:
+            record = _from_json(stored)
             change(record)
-            del record.checkpoints[:-_KEPT_CHECKPOINTS]
-            del record.receipts[:-_KEPT_RECEIPTS], record.posts[:-_KEPT_POSTS]
-            record.sessions = list(dict.fromkeys(filter(None, record.sessions)))[-_KEPT_SESSIONS:]
-            try:
-                self._write(key, record)
-            except OSError as error:
-                self._unwritten[key] = record
-                self._on_unwritable(error)
-            else:
-                self._unwritten.pop(key, None)
+            return _to_json(record)
 
-    def _write(self, key: str, record: Record) -> None:
-        fields = {"turns" if name == "checkpoints" else name: value for name, value in vars(record).items()}
-        stored = json.dumps({"format": FORMAT, **fields}, default=vars)
-        replace_file(self._folder / f"{key}.json", stored.encode())
-        if self._writes % _PRUNE_EVERY == 0:
-            keep_newest(self._folder, MAX_THREADS)
-        self._writes += 1
+        self._folder.update(key, changed)
+
+
+def _to_json(record: Record) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "turns": record.checkpoints[-_KEPT_CHECKPOINTS:],
+        "emptied_by_user": record.emptied_by_user,
+        "sessions": list(dict.fromkeys(filter(None, record.sessions)))[-_KEPT_SESSIONS:],
+        "receipts": record.receipts[-_KEPT_RECEIPTS:],
+        "posts": record.posts[-_KEPT_POSTS:],
+        "posts_since": record.posts_since,
+    }
 
 
 def _from_json(stored: dict[str, Any]) -> Record:
-    """Format 2 only added fields, so format 1 is read by giving them defaults. Cursors pass untouched."""
-    if stored["format"] not in (1, FORMAT):
+    """The record, which is empty if its file was missing or damaged."""
+    try:
+        return _parse(stored) if stored["format"] in (1, FORMAT) else Record()
+    except (KeyError, OverflowError, TypeError, ValueError):
         return Record()
+
+
+def _parse(stored: dict[str, Any]) -> Record:
+    """Format 2 only added fields, so format 1 is read by giving them defaults. Cursors pass untouched."""
     checkpoints = [
         Checkpoint(
             Session(*map(str, turn["session"])),

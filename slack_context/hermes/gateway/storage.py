@@ -3,10 +3,16 @@
 import json
 import os
 import tempfile
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from ...payload import mapping
+from ...recent import Recent
+
+_PRUNE_EVERY = 250
 
 
 def state_folder(home: Path) -> Path:
@@ -52,3 +58,39 @@ def keep_newest(folder: Path, count: int) -> None:
         )
     for _, path in by_age[:-count]:
         Path(path).unlink(missing_ok=True)
+
+
+class JsonFolder:
+    """A folder of small JSON files, of which the newest `limit` are kept. Every method does blocking I/O.
+
+    What cannot be written is kept in memory, and `on_unwritable` is told why.
+    """
+
+    def __init__(
+        self, path: Path, limit: int, on_unwritable: Callable[[OSError], None] = lambda error: None
+    ) -> None:
+        self.path, self._limit, self._on_unwritable = path, limit, on_unwritable
+        self._unwritten = Recent[str, str](limit)
+        self._lock = threading.Lock()
+        self._writes = 0
+
+    def load(self, key: str) -> dict[str, Any]:
+        unwritten = self._unwritten.get(key)
+        return mapping(json.loads(unwritten)) if unwritten else read_json(self._file(key))
+
+    def update(self, key: str, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+        with self._lock:
+            content = json.dumps(change(self.load(key)), default=vars)
+            try:
+                replace_file(self._file(key), content.encode())
+                if self._writes % _PRUNE_EVERY == 0:
+                    keep_newest(self.path, self._limit)
+                self._writes += 1
+            except OSError as error:
+                self._unwritten[key] = content
+                self._on_unwritable(error)
+            else:
+                self._unwritten.pop(key, None)
+
+    def _file(self, key: str) -> Path:
+        return self.path / f"{quote(key, safe='')}.json"
