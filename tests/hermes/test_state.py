@@ -16,7 +16,7 @@ def place(channel="C1", thread="1.0"):
 async def test_whoever_speaks_in_a_thread_joins_its_running_turn_however_many_threads_came_since():
     threads = Threads()
     arrival = SimpleNamespace(thread=threads.of(place()))
-    turn = RunningTurn(arrival, Audience("C1", ["UMIRA"]), bool, asyncio.current_task())
+    turn = RunningTurn(arrival, Audience("C1", ["UMIRA"]), bool, asyncio.current_task(), None)
     arrival.thread.turns.add(turn)
     for number in range(1_000):
         threads.of(place(thread=f"2.{number}")).add_asker("UELSEWHERE")

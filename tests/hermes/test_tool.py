@@ -11,7 +11,7 @@ import pytest
 
 from slack_context.access import REFUSED
 from slack_context.formats.quoting import FRAME_END, FRAME_START
-from slack_context.hermes.gateway import askers
+from slack_context.hermes.gateway import askers, seams
 from slack_context.hermes.gateway.threads import ThreadState
 from slack_context.hermes.gateway.transcript import line_hashes
 from slack_context.hermes.rehearsal.gateway import typed
@@ -130,23 +130,24 @@ def test_a_waiting_message_counts_until_it_is_answered(text, earlier, counts):
     assert askers.unanswered([waiting], text, [{"role": "user", "content": earlier}]) == [waiting] * counts
 
 
-async def test_a_turn_is_over_when_its_task_ends_or_goes_on_to_another():
+async def test_a_turn_is_over_when_its_task_ends_or_goes_on_to_another(monkeypatch):
+    monkeypatch.setattr(seams, "SESSION_VARIABLE", SimpleNamespace(call=lambda name: "C1"))
     source = SimpleNamespace(chat_id="C1", thread_id="1.0", user_id=ASKER)
-    arrival = SimpleNamespace(source=source, thread=ThreadState(), id=SimpleNamespace(ts="2.0"))
-    merged = SimpleNamespace(source=SimpleNamespace(user_id=GUEST))
+    arrival = SimpleNamespace(source=source, thread=ThreadState(), asker=ASKER, id=SimpleNamespace(ts="2.0"))
+    merged = SimpleNamespace(asker=GUEST)
 
     async def run_two_turns():
         inherited = []
         for waiting in ([merged], []):
             askers.forget_turn()
-            assert askers.running_turn() is None
-            askers.begin_turn(SimpleNamespace(authorises=print), arrival, waiting)
-            assert askers.running_turn().audience.askers == (ASKER, *[GUEST] * len(waiting))
+            assert askers.current() is None
+            askers.begin_turn(SimpleNamespace(authorises=print), arrival, waiting, None)
+            assert askers.current().audience.askers == (ASKER, *[GUEST] * len(waiting))
             inherited.append(contextvars.copy_context())
-        assert [bool(context.run(askers.running_turn)) for context in inherited] == [False, True]
+        assert [bool(context.run(askers.current)) for context in inherited] == [False, True]
         return inherited
 
-    assert not any(context.run(askers.running_turn) for context in await asyncio.create_task(run_two_turns()))
+    assert not any(context.run(askers.current) for context in await asyncio.create_task(run_two_turns()))
 
 
 @pytest.mark.slow

@@ -52,6 +52,7 @@ def gateway_for(stock, route, scratch, slack, model, *, extra=None, variables=No
     allowed = {"SLACK_ALLOWED_USERS": f"{ASKER},{TOMAS},{NEWCOMER},{GUEST},{STRANGER}", **(variables or {})}
     entry = ("-m", "hermes_cli.main", "gateway", "run")
     gateway = Gateway(hermes.python, hermes.root, scratch, slack, model, allowed, entry)
+    config = {"platform_toolsets": {"slack": ["skills", "session_search"]}, **config}
     gateway.configure(platforms={"slack": {"extra": extra or {}}}, **config)
     gateway.hermes, gateway.minor = hermes, minor(stock)
     # A user's own checkout may be patched already.

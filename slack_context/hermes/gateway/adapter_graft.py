@@ -10,10 +10,11 @@ import logging
 import time
 from typing import Any
 
+from ... import Audience
 from ...payload import mapping
 from ...render import mentioned_ids
 from ...render.markdown import join
-from . import askers, events, runner_graft, seams, session_posts, tool, trigger
+from . import askers, events, runner_graft, seams, session_posts, session_search, tool, trigger, withholding
 from .arrivals import Arrivals
 from .briefer import Briefer, Plan
 from .briefing import Briefing
@@ -23,10 +24,12 @@ from .health import Health
 from .hook_trust import HookTrust
 from .host import Hermes
 from .ledger import Ledger
+from .origins import SessionView, prompt_hash
 from .readers import Readers
+from .references import WORD_JOINER
 from .stock_history import StockHistory
 from .storage import state_folder
-from .threads import Arrival
+from .threads import Arrival, asker_of
 from .transcript import line_hashes, user_lines
 from .wrapping import AsyncMethod, log_errors, wrap
 
@@ -35,6 +38,8 @@ log = logging.getLogger("slack_context")
 _COMMANDS_THAT_EMPTY = ("new", "reset", "undo")
 # These run another agent, whose answer the session never sees.
 _COMMANDS_THAT_RUN_APART = ("background", "bg", "btw")
+# These give a model the session's history, or its last prompt, without the runner's hook.
+_COMMANDS_THAT_SEE_HISTORY = ("btw", "retry", "steer")
 
 
 class Graft:
@@ -61,6 +66,7 @@ class Graft:
         wrap(adapter, seams.DISCONNECT.name, self._disconnect)
         wrap(adapter, seams.SEND.name, session_posts.send)
         session_posts.watch()
+        session_search.guard(settings)
         runner_graft.serve(self, hermes.runner)
         log.info("slack-context reads Slack threads, by the %s route", route)
 
@@ -89,7 +95,7 @@ class Graft:
     async def _handle_message(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             if not getattr(event, "internal", False):
-                self._arrivals.thread(event).add_asker(askers.asker_of(event.source))
+                await self._admit(event)
             await self._receive(event)
         except Exception:
             self._delivery.note_error()
@@ -102,6 +108,30 @@ class Graft:
                 with log_errors("note that Hermes has a message"):
                     if arrival := self._arrivals.find(event):
                         arrival.handed_over_at = time.time()
+
+    async def _admit(self, event: Any) -> None:
+        """Make the sender an asker of any running turn, and keep them from what it has read elsewhere."""
+        source, thread, command = event.source, self._arrivals.thread(event), event.get_command()
+        asker = asker_of(source, mapping(getattr(event, "raw_message", None)))
+        thread.add_asker(asker)
+        if not command or command in _COMMANDS_THAT_SEE_HISTORY:
+            await withholding.wait_until_fit(
+                thread, self._arrivals.ledger_key(source, source.thread_id), asker
+            )
+        if command in _COMMANDS_THAT_SEE_HISTORY:
+            history = await asyncio.to_thread(self._hermes.transcript, source)
+            if (await self._refused(event, history))[1]:
+                # As a plain question it gets a turn, from which the history can be withheld.
+                event.text, event.message_type = WORD_JOINER + event.text, type(event.message_type).TEXT
+
+    async def _note_read(self, arrival: Arrival, briefing: Briefing) -> None:
+        """Record the links of a briefing that may reach the session without the runner's hook."""
+        if briefing.read_from:
+            history = await asyncio.to_thread(self._hermes.transcript, arrival.source)
+            view = await asyncio.to_thread(withholding.open_view, self._hermes, arrival.source, history)
+            running = [t.view for t in arrival.thread.turns if t.arrival.ledger_key == arrival.ledger_key]
+            for each in (view, *running):
+                await asyncio.to_thread(each.add, briefing.read_from)
 
     async def _receive(self, event: Any) -> None:
         ids, known = events.message_id(event), self._arrivals.find(event)
@@ -124,6 +154,7 @@ class Graft:
             await self._rewrite(event, arrival)
             if self._trust.briefs_early:
                 plan, briefing = await self._delivery.brief(event, arrival, None)
+                await self._note_read(arrival, briefing)
                 await self._briefer.record(arrival, plan, briefing, event.text)
             elif not self._trust.covers(arrival.is_behind_a_turn):
                 await self._delivery.restore_stock(event)
@@ -184,33 +215,57 @@ class Graft:
         """Give a turn its context. By now Hermes has checked the sender, run commands and done any reset."""
         event, history = kwargs["event"], kwargs.get("history")
         self.mark_posts(event)
-        retry = None
-        if not events.message_id(event):
-            with log_errors("find a retried message"):
-                retry = self._arrivals.find_retry(event)
-            if not retry:
-                return await original(*args, **kwargs)
+        view, is_withheld = await self._withhold(event, history or [])
+        briefed = None
         try:
-            arrival = retry or self._arrivals.find(event) or await self._add_unannounced(event)
-            arrival.thread.remove(arrival)
-            others = askers.unanswered(arrival.others, event.text, history or [])
-            askers.begin_turn(self._hermes, arrival, others)
-            plan, briefing = await self._delivery.brief(event, arrival, history)
-            kwargs["event"] = _without_speech_recognition(event)
+            if arrival := await self._arrival_for_turn(event):
+                others = askers.unanswered(arrival.others, event.text, history or [])
+                askers.begin_turn(self._hermes, arrival, others, view)
+                plan, briefing = await self._delivery.brief(event, arrival, history, is_withheld=is_withheld)
+                view.channels |= set(briefing.read_from)
+                kwargs["event"] = _without_speech_recognition(event)
+                briefed = arrival
         except Exception:
             self._delivery.note_error()
             await self._delivery.restore_stock(event, starts_empty=not history)
-            return await original(*args, **kwargs)
         prompt = await original(*args, **kwargs)
-        with log_errors("note what a turn was told"):
-            # None means that Hermes refused the message.
-            if prompt is not None and self._is_in_prompt(arrival, briefing, str(prompt)):
-                await self._note_delivered(arrival, plan, briefing, event.text)
+        # None means that Hermes refused the message.
+        if prompt is not None:
+            with log_errors("note what a turn was told"):
+                view.prompt = prompt_hash(str(prompt))
+                await asyncio.to_thread(view.add, ())
+                if briefed and self._is_in_prompt(briefed, briefing, str(prompt)):
+                    await self._note_delivered(briefed, plan, briefing, event.text)
         return prompt
 
-    async def _add_unannounced(self, event: Any) -> Arrival:
+    async def _withhold(self, event: Any, history: list[Any]) -> tuple[SessionView, bool]:
+        """Take out of `history` what this turn's audience may not read. True if that is its latest turn."""
+        with log_errors("check what a session has read"):
+            view, refused = await self._refused(event, history)
+            return view, bool(refused) and withholding.withhold(
+                self._hermes, event.source, view, history, refused
+            )
+        return SessionView(), False
+
+    async def _refused(self, event: Any, history: list[Any]) -> tuple[SessionView, set[str]]:
+        source, key = event.source, self._arrivals.ledger_key(event.source, event.source.thread_id)
+        view = await asyncio.to_thread(withholding.open_view, self._hermes, source, history)
+        waiting = [each for each in self._arrivals.thread(event).waiting.values() if each.ledger_key == key]
+        speakers = [source.user_id, *(each.asker for each in askers.unanswered(waiting, event.text, history))]
+        audience = Audience(source.chat_id, list(filter(None, speakers)))
+        return view, await withholding.refused_in(view, self._arrivals.reader(source), audience)
+
+    async def _arrival_for_turn(self, event: Any) -> Arrival | None:
+        """Take a turn's message off the waiting list. None if the turn is not for a Slack message."""
         ids = events.message_id(event)
-        assert ids
+        arrival = self._arrivals.find(event) if ids else self._arrivals.find_retry(event)
+        if ids and not arrival:
+            arrival = await self._add_unannounced(event, ids)
+        if arrival:
+            arrival.thread.remove(arrival)
+        return arrival
+
+    async def _add_unannounced(self, event: Any, ids: events.MessageId) -> Arrival:
         self._health.note_lost(self._hermes.lost())
         is_replay = not getattr(event, "raw_message", None)
         if not (is_replay or self._stock.is_deferred) and self._hermes.find(seams.RECEIVE):
@@ -248,6 +303,7 @@ class Graft:
             if not gets_own_turn:
                 plan = await asyncio.to_thread(self._briefer.plan, arrival, event.text, None)
                 briefing = await self._briefer.read(arrival, plan)
+                await self._note_read(arrival, briefing)
                 briefed = copy.copy(event)
                 briefed.text = join("\n\n[New message]\n", briefing.text, event.text)
                 # With images, Hermes gives the message a turn of its own.

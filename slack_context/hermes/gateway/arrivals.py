@@ -4,9 +4,10 @@ import asyncio
 import time
 from typing import Any
 
+from ... import ThreadReader
 from ...payload import Node, mapping, nodes
 from .events import MessageId, message_id
-from .host import Hermes
+from .host import Hermes, team_of
 from .ledger import FLAT, Ledger
 from .readers import Readers
 from .threads import Arrival, ThreadState, is_flat, threads_of
@@ -20,6 +21,9 @@ class Arrivals:
 
     def thread(self, event: Any) -> ThreadState:
         return self._threads.of(event.source)
+
+    def reader(self, source: Any) -> ThreadReader:
+        return self._readers.of(self._hermes.client(source), team_of(source))
 
     def find(self, event: Any) -> Arrival | None:
         ids = message_id(event)
@@ -45,7 +49,7 @@ class Arrivals:
             ids,
             message,
             source,
-            self._readers.of(client, ids.team),
+            self.reader(source),
             thread,
             ledger_key,
             received_at=min(event.timestamp.timestamp(), time.time()),

@@ -49,10 +49,11 @@ class Briefer:
         since = checkpoints[-1].cursor if checkpoints else None
         self._start_read(arrival, Request(since, after_reset, [], active_home()))
 
-    def plan(self, arrival: Arrival, text: str, history: list[Any] | None) -> Plan:
+    def plan(self, arrival: Arrival, text: str, history: list[Any] | None, *, resends: bool = False) -> Plan:
         """What to ask of Slack, given what the session holds. Does blocking I/O.
 
-        Without `history`, the session store is asked for it.
+        Without `history`, the session store is asked for it. A plan that `resends` asks for the whole
+        thread, with the agent's own replies.
         """
         waiting = arrival.others
         record = self._ledger.load(arrival.ledger_key)
@@ -71,11 +72,13 @@ class Briefer:
         resent = Counter(line_hashes(text) if arrival.command == "retry" else [])
         lineage = functools.partial(self._hermes.stored.lineage, session.id)
         checkpoints = list(running or arrived(record.checkpoints, session, lines + resent, lineage))
+        if resends:
+            checkpoints = []
         # Behind a busy turn, Hermes merges messages, or hands them to the running agent.
         present = {*lines, *line_hashes(text)}
         others = [other for other in waiting if other.lines and present.issuperset(other.lines)]
         awaited = [o for o in waiting if o not in others and _was_overtaken(o, arrival, checkpoints)]
-        after_reset = not (lines or checkpoints) and _lost_history(arrival, record, session.id)
+        after_reset = resends or (not (lines or checkpoints) and _lost_history(arrival, record, session.id))
         also_answering = [other.message for other in others + awaited]
         since = _cursor_after(checkpoints[-1], [arrival, *others, *awaited]) if checkpoints else None
         request = Request(since, after_reset, also_answering, active_home())

@@ -23,6 +23,7 @@ class Briefing:
     files: int = 0
     notes: list[str] = field(default_factory=list)
     """What was left out. These are stored, so they hold no message text and no file name."""
+    read_from: tuple[str, ...] = ()
 
     @classmethod
     def from_context(cls, context: ThreadContext, images: list[Media]) -> "Briefing":
@@ -37,6 +38,7 @@ class Briefing:
                 gap.note if gap.reason == "unread" else f"left out ({gap.reason}): {gap.count:,}"
                 for gap in context.left_out
             ],
+            context.read_from,
         )
 
 

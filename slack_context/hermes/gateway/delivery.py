@@ -19,6 +19,7 @@ from .wrapping import log_errors
 log = logging.getLogger("slack_context")
 
 _ERROR_NOTE = "[The thread could not be read, because of an error that is in the gateway's log.]"
+_WITHHELD_NOTE = "[Your earlier turns here are withheld. They hold what someone here may not read.]"
 _RAISED = "an error stopped a read, so Hermes's own history was tried instead"
 _UNREAD = "the latest thread could not be read, so Hermes's own history was tried instead"
 
@@ -29,9 +30,14 @@ class Delivery:
         # Hermes's own history would show the people whom the operator chose to hide.
         self._may_use_stock = not settings.hide_unverified
 
-    async def brief(self, event: Any, arrival: Arrival, history: list[Any] | None) -> tuple[Plan, Briefing]:
-        """Read the thread, and put the result on `event` in place of whatever it held."""
-        plan = await asyncio.to_thread(self._briefer.plan, arrival, event.text, history)
+    async def brief(
+        self, event: Any, arrival: Arrival, history: list[Any] | None, *, is_withheld: bool = False
+    ) -> tuple[Plan, Briefing]:
+        """Read the thread, and put the result on `event` in place of whatever it held.
+
+        If the session's latest turns are withheld, the agent is told so, and gets the whole thread.
+        """
+        plan = await asyncio.to_thread(self._briefer.plan, arrival, event.text, history, resends=is_withheld)
         try:
             briefing = await self._briefer.read(arrival, plan)
         except Exception:
@@ -50,6 +56,8 @@ class Delivery:
         else:
             events.drop_first_files(event, arrival.stock_images)
             arrival.stock_images, event.reply_to_text = 0, None
+        if is_withheld:
+            briefing = replace(briefing, text=join("\n", briefing.text, _WITHHELD_NOTE))
         if briefing.images:
             await asyncio.to_thread(events.add_images, event, briefing.images)
         event.channel_context, arrival.briefing = briefing.text or None, briefing
@@ -74,8 +82,8 @@ class Delivery:
         await self.restore_stock(event, starts_empty=starts_empty)
         if not event.channel_context:
             return failure
-        # Our text only says that the read failed, unless it also holds a forward's files.
-        if failure.files:
+        # Our text only says that the read failed, unless it also holds files or a link's thread.
+        if failure.files or failure.read_from:
             return replace(failure, outcome="stock", text=join("\n\n", event.channel_context, failure.text))
         # The cursor would record a frame that the agent never got.
         return replace(failure, outcome="stock", text=event.channel_context, cursor=None)

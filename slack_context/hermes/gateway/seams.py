@@ -56,7 +56,9 @@ BUSY_HANDLER = Seam("adapter", "_busy_session_handler", "before 0.19, the runner
 STORE = Seam("adapter", "_session_store", "a compressed session is sent the thread again")
 TURN = Seam("runner", "_handle_message_with_agent", "the agent may be shown Hermes's notice of a reset")
 PREPARE = Seam(
-    "runner", "_prepare_inbound_message_text", "a reset or a busy turn can delay context by a turn"
+    "runner",
+    "_prepare_inbound_message_text",
+    "context can come a turn late, and a guest who joins a thread may get what it read elsewhere",
 )
 STEER = Seam(
     "runner",
@@ -99,6 +101,10 @@ TOOLSET_PLATFORMS = Seam(
     "session_platform_tool_drops",
 )
 SESSION_VARIABLE = Seam("gateway.session_context", "get_session_env", TOOLSETS.without_it)
+SESSION_SEARCH = Seam(
+    "tools.session_search_tool", "session_search", "anyone may find what a session read in other channels"
+)
+EVICT = Seam("runner", "_evict_cached_agent", "a guest who joins a thread may get what it read elsewhere")
 DEFERRAL = Seam("tools.tool_search", "is_deferrable_tool_name", "the agent may have to search for slack_read")
 SYSTEM_PROMPT = Seam(
     "gateway.session", "build_session_context_prompt", "the agent may be told that it cannot read Slack"

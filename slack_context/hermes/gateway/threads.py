@@ -4,19 +4,24 @@ import asyncio
 import functools
 import math
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ... import Audience, ThreadReader
-from ...payload import Node, string
+from ...payload import Node, author_id, string
 from ...recent import Recent
 from .briefing import Briefing, Request
 from .events import MessageId
 from .ledger import Checkpoint
+from .origins import SessionView
+
+T = TypeVar("T")
 
 _KEPT = 256
+# Seconds. The reader keeps its own deadline, so this matters only if the gateway's loop has stopped.
+_LONGEST_WAIT = 300
 
 
 @dataclass(eq=False)
@@ -49,6 +54,10 @@ class Arrival:
         return string(self.message.get("thread_ts") or self.id.ts)
 
     @property
+    def asker(self) -> str:
+        return asker_of(self.source, self.message)
+
+    @property
     def is_flat(self) -> bool:
         return is_flat(self.source, self.message)
 
@@ -72,11 +81,22 @@ class RunningTurn:
     is_trusted: Callable[[str], bool]
     task: "asyncio.Task[Any]"
     """The task in which Hermes runs it."""
+    view: SessionView
     is_superseded: bool = False
+
+    @property
+    def reader(self) -> ThreadReader:
+        return self.arrival.reader
 
     @property
     def is_over(self) -> bool:
         return self.is_superseded or self.task.done()
+
+    def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+        return wait_on(self.task.get_loop(), work)
+
+    def note_read(self, channels: set[str], session_id: str | None) -> None:
+        self.view.add(channels)
 
 
 class ThreadState:
@@ -131,3 +151,13 @@ def threads_of(home: Path, token: str) -> Threads:
 def is_flat(source: Any, message: Node) -> bool:
     """True if Hermes answers in the channel itself, with one session for its whole top level."""
     return not (source.thread_id or message.get("thread_ts") or source.chat_type == "dm")
+
+
+def asker_of(source: Any, message: Node) -> str:
+    """A sender's user id, or an app's bot id. "unknown" fails every look-up, so it reads only here."""
+    return source.user_id or author_id(message) or "unknown"
+
+
+def wait_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+    """Run `work` on the gateway's loop, which owns the reader's connections, from one of Hermes's threads."""
+    return asyncio.run_coroutine_threadsafe(work, loop).result(_LONGEST_WAIT)

@@ -1,10 +1,10 @@
 """Offers `slack_read` to Hermes's Slack sessions, and answers its calls."""
 
-import asyncio
 import json
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ... import openai_tool
@@ -16,8 +16,6 @@ from .wrapping import wrap_function
 # Not "slack", which would hide a user's MCP server of that name.
 TOOLSET = "slack_context"
 
-# Seconds. The reader keeps its own deadline, so this matters only if the gateway's loop has stopped.
-_LONGEST_WAIT = 300
 _NO_TURN = f"{TOOL_NAME} works only while you answer someone's message in Slack."
 _DENIAL = re.compile(r"You do NOT have access to Slack-specific APIs[^\n]*")
 _ABILITY = (
@@ -48,7 +46,7 @@ def offer() -> bool:
         name=TOOL_NAME,
         toolset=TOOLSET,
         schema=openai_tool()["function"],
-        handler=lambda arguments, **_: _answer(arguments, read_variable("HERMES_SESSION_CHAT_ID")),
+        handler=_answer,
         check_fn=_is_wanted,
         # A result fits our own budget, and ends with how to go on. Hermes would keep only its start.
         max_result_size_chars=math.inf,
@@ -78,16 +76,22 @@ def _without_denial(original: Callable[..., Any], *args: Any, **kwargs: Any) -> 
     return _DENIAL.sub(_ABILITY, prompt) if isinstance(prompt, str) else prompt
 
 
-def _answer(arguments: Any, session_channel: str) -> str | dict[str, Any]:
+def _answer(arguments: Any, session_id: str | None = None, **_: Any) -> str | dict[str, Any]:
     """Runs in one of Hermes's worker threads."""
-    turn = askers.running_turn()
-    # A cron job that is run from a turn inherits that turn, but not its session's channel.
-    if turn is None or turn.audience.channel != session_channel:
+    caller = askers.current()
+    if caller is None:
         return _NO_TURN
-    call = turn.arrival.reader.call_tool(arguments, turn.audience, is_trusted=turn.is_trusted)
-    # The reader's connections belong to the gateway's loop.
-    context = asyncio.run_coroutine_threadsafe(call, turn.task.get_loop()).result(_LONGEST_WAIT)
-    if not any(media.is_image for media in context.media):
+    audience = caller.audience
+    context = caller.wait_for(caller.reader.call_tool(arguments, audience, is_trusted=caller.is_trusted))
+    if caller.audience != audience:
+        # Someone joined during the call, and must pass too.
+        return _answer(arguments, session_id)
+    # The session's own conversation counts here, as the tool reads much more of it than the thread.
+    shown = {message.ref.channel for message in context.messages} - {""}
+    caller.note_read({*context.read_from, *shown}, session_id)
+    images = tuple(media for media in context.media if media.is_image)
+    if not images:
         return context.text
-    # A model without vision gets the summary, which gives each image's saved path.
-    return {"_multimodal": True, "content": context.to_openai(), "text_summary": context.text}
+    # Hermes takes no other files in a result, and the text gives every file's content or path.
+    parts = replace(context, media=images).to_openai()
+    return {"_multimodal": True, "content": parts, "text_summary": context.text}

@@ -14,6 +14,8 @@ log = logging.getLogger("slack_context")
 
 AsyncMethod = Callable[..., Awaitable[Any]]
 
+_ORIGINAL = "slack_context_original"
+
 
 def wrap(owner: Any, name: str, wrapper: AsyncMethod) -> None:
     """Replace an async method by `wrapper`, which gets the original as its first argument.
@@ -26,13 +28,30 @@ def wrap(owner: Any, name: str, wrapper: AsyncMethod) -> None:
 
 
 def wrap_function(seam: Seam, wrapper: Callable[..., Any]) -> None:
-    """Replace a function in its module, and in the gateway's modules that have imported it."""
-    if original := seam.find():
-        wrapped = functools.update_wrapper(functools.partial(wrapper, original), original)
-        for name, module in list(sys.modules.items()):
-            is_candidate = name in (seam.owner, "__main__") or name.startswith("gateway.")
-            if is_candidate and vars(module).get(seam.name) is original:
-                setattr(module, seam.name, wrapped)
+    """Replace a function in its module, and in the gateway's modules that have imported it.
+
+    An earlier wrapper is dropped, since it may be that of another copy of this library.
+    """
+    function = seam.find()
+    for name, module in list(sys.modules.items()) if function else []:
+        if not (name in (seam.owner, "__main__") or name.startswith("gateway.")):
+            continue
+        found = vars(module).get(seam.name)
+        # `python -m` runs a second copy of a module.
+        is_owner = getattr(module.__spec__, "name", name) == seam.owner
+        if found and (is_owner or _unwrapped(found) is _unwrapped(function)):
+            wrapped = functools.partial(wrapper, _unwrapped(found))
+            functools.update_wrapper(wrapped, found)
+            vars(wrapped)[_ORIGINAL] = _unwrapped(found)
+            setattr(module, seam.name, wrapped)
+
+
+def is_wrapped(seam: Seam) -> bool:
+    return hasattr(seam.find(), _ORIGINAL)
+
+
+def _unwrapped(function: Any) -> Any:
+    return getattr(function, _ORIGINAL, function)
 
 
 @contextlib.contextmanager
