@@ -10,6 +10,8 @@ import sys
 from importlib import import_module
 from typing import Any
 
+from .gateway import job_hooks
+
 log = logging.getLogger("slack_context")
 
 
@@ -24,10 +26,12 @@ def graft(module_name: str) -> None:
         attach(adapter, "patch")
 
     adapter_class.__init__ = construct_and_attach
+    job_hooks.watch(takes_over=False)
 
 
 def register(context: Any) -> None:
     """Hermes's plugin entry point."""
+    job_hooks.watch(takes_over=False)
     # Tested first: where this exists, reading the registry from here deadlocks.
     if hasattr(context, "register_platform_handler"):
         context.register_platform_handler("slack", lambda app, adapter: attach(adapter, "plugin"))

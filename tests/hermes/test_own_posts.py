@@ -2,7 +2,6 @@
 
 import pytest
 
-from slack_context.formats.quoting import FRAME_START
 from slack_context.hermes.rehearsal.gateway import typed
 from slack_context.hermes.rehearsal.slack import ASKER, HOME_TEAM
 
@@ -130,5 +129,4 @@ def assert_a_job_run_from_a_turn_is_no_part_of_it(gateway, thread, job):
     gateway.settle(1)
     model.reflexes = {}
     assert any(prompt.results and "a job's question" in prompt.text for prompt in model.prompts[earlier:])
-    assert not any(FRAME_START in text for prompt in model.prompts[earlier:] for text in prompt.result_texts)
     assert "> Cronjob Response: digest" in gateway.ask(*thread, "what did it say?").conversation

@@ -6,6 +6,7 @@ message has reached `handle_message`, and `HookTrust` says when context is left 
 
 import asyncio
 import copy
+import functools
 import logging
 import time
 from typing import Any
@@ -14,7 +15,19 @@ from ... import Audience
 from ...payload import mapping
 from ...render import mentioned_ids
 from ...render.markdown import join
-from . import askers, events, runner_graft, seams, session_posts, session_search, tool, trigger, withholding
+from . import (
+    askers,
+    events,
+    job_hooks,
+    jobs,
+    runner_graft,
+    seams,
+    session_posts,
+    session_search,
+    tool,
+    trigger,
+    withholding,
+)
 from .arrivals import Arrivals
 from .briefer import Briefer, Plan
 from .briefing import Briefing
@@ -29,7 +42,7 @@ from .readers import Readers
 from .references import WORD_JOINER
 from .stock_history import StockHistory
 from .storage import state_folder
-from .threads import Arrival, asker_of
+from .threads import Arrival, asker_of, wait_on
 from .transcript import line_hashes, user_lines
 from .wrapping import AsyncMethod, log_errors, wrap
 
@@ -68,6 +81,10 @@ class Graft:
         session_posts.watch()
         session_search.guard(settings)
         runner_graft.serve(self, hermes.runner)
+        job_hooks.watch(takes_over=True)
+        # From 0.21 a plugin is handed the adapter in the middle of `connect`.
+        if hermes.find(seams.APP):
+            self._note_connected()
         log.info("slack-context reads Slack threads, by the %s route", route)
 
     def _offer_tool(self) -> bool:
@@ -90,7 +107,16 @@ class Graft:
         # After a restart, stored messages go straight to the runner.
         with log_errors("find the gateway's runner"):
             runner_graft.serve(self, self._hermes.runner)
-        return await original(*args, **kwargs)
+        outcome = await original(*args, **kwargs)
+        self._note_connected()
+        return outcome
+
+    def _note_connected(self) -> None:
+        with log_errors("lend its connection to scheduled jobs"):
+            wait_for = functools.partial(wait_on, asyncio.get_running_loop())
+            jobs.connections[self._hermes.home] = jobs.Connection(
+                self._readers, self._hermes.client, wait_for
+            )
 
     async def _handle_message(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -202,6 +228,8 @@ class Graft:
             return await original(*args, **kwargs)
         finally:
             with log_errors("close its connections"):
+                if (lent := jobs.connections.get(self._hermes.home)) and lent.readers is self._readers:
+                    del jobs.connections[self._hermes.home]
                 await self._briefer.close()
                 await self._readers.close()
 

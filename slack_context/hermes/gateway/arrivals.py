@@ -23,7 +23,7 @@ class Arrivals:
         return self._threads.of(event.source)
 
     def reader(self, source: Any) -> ThreadReader:
-        return self._readers.of(self._hermes.client(source), team_of(source))
+        return self._readers.of(self._client(source), team_of(source))
 
     def find(self, event: Any) -> Arrival | None:
         ids = message_id(event)
@@ -39,7 +39,7 @@ class Arrivals:
 
     async def add(self, event: Any, ids: MessageId) -> Arrival:
         source, thread = event.source, self.thread(event)
-        client = self._hermes.client(source)
+        client = self._client(source)
         message = mapping(getattr(event, "raw_message", None))
         if not message.get("ts"):
             message = await self._fetch_message(client, event, ids)
@@ -64,11 +64,14 @@ class Arrivals:
     def ledger_key(self, source: Any, thread_ts: str | None) -> str:
         """The key of the record for this sender's session in a thread, or at a channel's top level."""
         # A token begins with its installation's ids, which stay when its secret is rotated.
-        owner = self._hermes.client(source).token.rpartition("-")[0]
+        owner = self._client(source).token.rpartition("-")[0]
         extra = self._hermes.adapter.config.extra
         if extra.get("thread_sessions_per_user") if thread_ts else extra.get("group_sessions_per_user", True):
             owner += str(source.user_id)
         return Ledger.key(source.chat_id, thread_ts or FLAT, owner)
+
+    def _client(self, source: Any) -> Any:
+        return self._hermes.client(source.chat_id, team_of(source))
 
     async def _fetch_message(self, client: Any, event: Any, ids: MessageId) -> Node:
         """Slack's message, for an event that was replayed after a restart and no longer holds it."""

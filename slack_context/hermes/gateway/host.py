@@ -67,10 +67,10 @@ class Hermes:
             return None
         return (self.find(seams.ADAPTERS) or {}).get(source.platform)
 
-    def client(self, source: Any) -> Any:
-        """The Slack client of the workspace that `source` belongs to."""
-        get_client, team = self.find(seams.CLIENT), team_of(source)
-        return get_client(source.chat_id, **_accepted(get_client, team_id=team))
+    def client(self, channel: str, team: str = "") -> Any:
+        """The Slack client of a conversation's workspace."""
+        get_client = self.find(seams.CLIENT)
+        return get_client(channel, **accepted(get_client, team_id=team))
 
     def authorises(self, source: Any, user_id: str | None = None) -> bool:
         """Whether Hermes would answer the sender of `source`, or `user_id` in their place."""
@@ -79,7 +79,7 @@ class Hermes:
         verdict = None
         if (check := self.find(seams.SENDER_CHECK)) and not source.is_bot:
             # A route can be bound to one thread, with an allow-list of its own.
-            options = _accepted(check, thread_id=source.thread_id)
+            options = accepted(check, thread_id=source.thread_id)
             verdict = check(source.user_id, source.chat_type, source.chat_id, **options)
         if verdict is None and (check := self.find(seams.USER_CHECK)):
             verdict = check(source)
@@ -91,7 +91,7 @@ class Hermes:
         if decide is None:
             return True
         # From 0.18, a session can have a model of its own.
-        return bool(decide(**_accepted(decide, source=source)) != "text")
+        return bool(decide(**accepted(decide, source=source)) != "text")
 
     def session(self, source: Any) -> Any:
         """The store's entry, found without the reset that `get_or_create_session` performs."""
@@ -132,12 +132,12 @@ class StoredSessions:
             if self.row(parent).get("end_reason") != "compression":
                 break
             ids.append(parent)
-        options = _accepted(get_messages, include_inactive=True)
+        options = accepted(get_messages, include_inactive=True)
         rows = [row for known in ids for row in get_messages(known, **options) or []]
         return ids, [row for row in rows if row.get("active", 1) or row.get("compacted")]
 
 
-def _accepted(function: Callable[..., Any], **options: Any) -> dict[str, Any]:
+def accepted(function: Callable[..., Any], **options: Any) -> dict[str, Any]:
     """Those of `options` that this release's `function` takes."""
     return {name: value for name, value in options.items() if name in inspect.signature(function).parameters}
 

@@ -49,6 +49,7 @@ SENDER_CHECK = Seam(
     "adapter", "_is_sender_authorized", "the runner is asked instead", "set_authorization_check"
 )
 CONNECT = Seam("adapter", "connect", "a message replayed after a restart may get no context")
+APP = Seam("adapter", "_app", "what the asker has open may be missed, and a search learns of changes later")
 DISCONNECT = Seam("adapter", "disconnect", "our connections stay open until the gateway stops")
 SEND = Seam("adapter", "send", "the answer of a job that a turn runs is taken for that turn's own")
 RUNNER = Seam("adapter", "gateway_runner", "the runner is found another way", is_optional=True)
@@ -105,6 +106,11 @@ SESSION_SEARCH = Seam(
     "tools.session_search_tool", "session_search", "anyone may find what a session read in other channels"
 )
 EVICT = Seam("runner", "_evict_cached_agent", "a guest who joins a thread may get what it read elsewhere")
+RUN_JOB = Seam("cron.scheduler", "run_job", "scheduled jobs cannot read Slack")
+JOB_TOOLSETS = Seam("cron.scheduler", "_resolve_cron_enabled_toolsets", RUN_JOB.without_it)
+JOB_TARGETS = Seam("cron.scheduler", "_resolve_delivery_targets", RUN_JOB.without_it)
+STORED_JOB = Seam("cron.jobs", "get_job", "a target that is added while a job runs is not checked")
+GATEWAY_CONFIG = Seam("gateway.config", "load_gateway_config", "a job in another process cannot read Slack")
 DEFERRAL = Seam("tools.tool_search", "is_deferrable_tool_name", "the agent may have to search for slack_read")
 SYSTEM_PROMPT = Seam(
     "gateway.session", "build_session_context_prompt", "the agent may be told that it cannot read Slack"

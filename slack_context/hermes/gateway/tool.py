@@ -16,7 +16,7 @@ from .wrapping import wrap_function
 # Not "slack", which would hide a user's MCP server of that name.
 TOOLSET = "slack_context"
 
-_NO_TURN = f"{TOOL_NAME} works only while you answer someone's message in Slack."
+_NO_TURN = f"{TOOL_NAME} works only while you answer someone's message in Slack, and in scheduled jobs."
 _DENIAL = re.compile(r"You do NOT have access to Slack-specific APIs[^\n]*")
 _ABILITY = (
     f"You can read Slack's messages and files with {TOOL_NAME}. "
@@ -39,8 +39,8 @@ def offer() -> bool:
         # shared with other platforms, so it is replaced and not changed.
         toolsets["hermes-slack"]["tools"] = [*toolsets["hermes-slack"]["tools"], TOOL_NAME]
         toolsets[TOOLSET] = {"description": "Read more of Slack", "tools": [TOOL_NAME], "includes": []}
-        # From 0.22, this also keeps it from a platform or a cron job that asks for every toolset.
-        (seams.TOOLSET_PLATFORMS.find() or {})[TOOLSET] = frozenset({"slack"})
+        # From 0.22, this also keeps it from another platform that asks for every toolset.
+        (seams.TOOLSET_PLATFORMS.find() or {})[TOOLSET] = frozenset({"slack", "cron"})
     # This comes second, as it is what makes Hermes forget the toolsets that it has resolved.
     registry.register(
         name=TOOL_NAME,

@@ -37,11 +37,14 @@ def offline_environment(slack: FakeSlack, scratch: Path) -> dict[str, str]:
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         **dict.fromkeys(homes, str(scratch)),
         loopback.PORT_VARIABLE: str(slack.port),
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "HERMES_DISABLE_LAZY_INSTALLS": "1",
         "NO_PROXY": "*",
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONPATH": str(site),
         "PYTHONUTF8": "1",
         "SSL_CERT_FILE": str(site / "trusted.pem"),
+        "TIRITH_ENABLED": "false",
     }
 
 
@@ -98,14 +101,11 @@ class Gateway:
         environment = offline_environment(self.slack, self.scratch)
         environment["PYTHONPATH"] += os.pathsep + str(self.root)
         environment |= {
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "HERMES_DISABLE_LAZY_INSTALLS": "1",
             "HERMES_HOME": str(self.home),
             "SLACK_ALLOWED_USERS": ASKER,
             "SLACK_APP_TOKEN": "xapp-rehearsal",
             "SLACK_BOT_TOKEN": ",".join(team.token for team in self.slack.teams),
             "SLACK_HOME_CHANNEL": "C0HOME00001",
-            "TIRITH_ENABLED": "false",
             **self.variables,
         }
         (self.home / "gateway_state.json").unlink(missing_ok=True)
