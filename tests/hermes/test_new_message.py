@@ -8,6 +8,7 @@ from slack_context.formats.quoting import FRAME_START
 from slack_context.hermes.rehearsal.gateway import typed
 from slack_context.hermes.rehearsal.slack import ASKER
 
+from ..support.access import GUEST, stage_place
 from ..support.commands import NEWCOMER, log_of
 from ..support.messages import OUTSIDER, TOMAS, alarm, app, forward, ours, said, unposted
 
@@ -39,11 +40,25 @@ def test_a_forwarded_alarm_and_its_image_arrive(gateway):
     message = typed(ASKER, f"{MENTION} ask <@{TOMAS}> about this") | {"attachments": [shared]}
     channel, thread_ts, prompt = opening(gateway, message, "about this")
     assert prompt.text.count("HTTPCode_Target_5XX_Count") == 1
-    assert "ask @Tomas about" in prompt.text
+    assert f"ask @Tomas ({TOMAS}) about" in prompt.text
     assert len(prompt.images) == 1
     later = gateway.ask(channel, thread_ts, "and now?")
     assert FRAME_START not in later.text
     assert later.images == []
+
+
+def test_a_mention_keeps_its_id_and_a_channel_is_named_only_for_those_who_may_read_it(gateway):
+    slack = gateway.slack
+    deploys, here = slack.add_channel("deploys"), stage_place(slack, "own DM", GUEST)
+    slack.members[deploys] = [TOMAS]
+    words = f"summarise <#{deploys}> for <@{TOMAS}> and ping <@{TOMAS}> please"
+    text = opening(gateway, typed(ASKER, f"{MENTION} {words}"), "summarise")[2].text
+    assert f"summarise #deploys ({deploys}) for @Tomas ({TOMAS}) and ping @Tomas please" in text
+    earlier = len(gateway.model.prompts)
+    gateway.send(here, None, typed(GUEST, words))
+    prompt = gateway.prompt_with("summarise", earlier)
+    gateway.wait_for_reply(here, None, prompt.answer)
+    assert (deploys in prompt.text, "deploys" in prompt.text) == (True, False)
 
 
 def test_its_own_files_are_left_to_hermes_and_come_once(gateway):

@@ -189,7 +189,8 @@ class Graft:
         with log_errors("render the new message"):
             if mapping(getattr(event, "raw_message", None)):
                 own_id = await arrival.reader.own_user_id()
-                names = await arrival.reader.names(set(mentioned_ids(arrival.message)) - {own_id})
+                audience = Audience(arrival.id.channel, [arrival.asker])
+                names = await arrival.reader.names(set(mentioned_ids(arrival.message)) - {own_id}, audience)
                 await asyncio.to_thread(trigger.rewrite, event, own_id, names)
         arrival.lines = line_hashes(event.text)
 

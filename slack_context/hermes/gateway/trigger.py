@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ...formats.mentions import ToldIds, with_id
 from ...formats.quoting import label, quote
-from ...payload import Node, nodes, string
-from ...render import extract_text
+from ...payload import Node, nodes, own_words, string, without_own_words
+from ...render import RENDERERS, RenderContext, render_message
 from ...render.markdown import join, lines
 from .references import WORD_JOINER, escape_references
 
-_TYPED_KEYS = ("text", "blocks")
 # What Hermes says about the message, ahead of it: the channel in view, and files that failed.
 _HERMES_NOTES = re.compile(r"(?:\[Slack [^\n]*\]\n(?:- [^\n]*\n)*\n)*")
 _MAX_INLINED_BYTES = 1_000_000
@@ -54,13 +54,17 @@ def _typed_and_attached(
         for file in nodes(message.get("files"))
     ]
     message = {**message, "files": files, "edited": None}
+    told = ToldIds()
+
+    def render(part: Node) -> str:
+        context = RenderContext(RENDERERS, names)
+        context.write_mention = with_id
+        return told.text(render_message(part, context), names)
+
     if message.get("bot_id") and not message.get("client_msg_id"):
-        typed, attached = "", extract_text(message, names=names)
+        typed, attached = "", render(message)
     else:
-        typed = extract_text({key: message.get(key) for key in (*_TYPED_KEYS, "client_msg_id")}, names=names)
-        attached = extract_text(
-            {key: value for key, value in message.items() if key not in _TYPED_KEYS}, names=names
-        )
+        typed, attached = render(own_words(message)), render(without_own_words(message))
     if own_id and typed:
         typed = typed.replace(f"@{own_id}", "")
     elif own_id:
@@ -69,7 +73,7 @@ def _typed_and_attached(
 
 
 def _inert_name(name: str) -> str:
-    """A mention is shown as `@name`, among the asker's words. It must open no code block or reference."""
+    """A name that opens no code block or reference when it stands among the asker's words as `@name`."""
     return escape_references("@" + label(name).replace("`", "'"))[1:]
 
 
