@@ -3,11 +3,13 @@
 import asyncio
 import base64
 import contextvars
+import io
 import re
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 
 from slack_context.access import REFUSED
 from slack_context.formats.quoting import FRAME_END, FRAME_START
@@ -63,6 +65,22 @@ def test_an_image_reaches_vision_and_a_media_tag_uploads_nothing(gateway):
     # Nor would the tag work if the model copied it into its answer.
     assert prompt.conversation.count(str(private)) == 2
     assert "MEDIA:" not in prompt.conversation
+
+
+def test_a_pdf_beside_an_image_gets_no_false_cause(gateway):
+    slack, pdf = gateway.slack, io.BytesIO()
+    Image.new("RGB", (40, 40)).save(pdf, "PDF")
+    there = slack.thread(
+        said(
+            "both",
+            TOMAS,
+            files=[slack.upload("graph.png"), slack.upload("report.pdf", pdf.getvalue(), "application/pdf")],
+        )
+    )
+    thread = slack.thread(said("hello"), channel=there[0])
+    prompt = gateway.ask(*thread, "open that", reads=[{"target": there[1]}])
+    assert re.search(r"report\.pdf.*saved at", prompt.result_texts[0])
+    assert not any(words in str(prompt.results) for words in ("encrypted", "could not be sent", "file_data"))
 
 
 CELLS = [

@@ -43,7 +43,12 @@ def have_read(gateway, secret, way, place="plain channel"):
 def search(gateway, user, *calls, thread=None):
     """The results of `session_search`, called in this person's own DM."""
     thread = thread or gateway.slack.thread(said("hi"), channel=stage_place(gateway.slack, "own DM", user))
-    gateway.model.script += [("session_search", arguments) for arguments in calls]
+    name = "session_search"
+    # From 0.22 the model reaches it through another tool.
+    gateway.model.script += [
+        ("tool_call", {"name": name, "arguments": each}) if gateway.minor >= 22 else (name, each)
+        for each in calls
+    ]
     return gateway.ask(*thread, "do you recall?", user=user).result_texts
 
 
@@ -66,7 +71,7 @@ def test_a_member_finds_it_and_a_guest_cannot_tell_that_it_is_there(gateway, sec
     whole = {"session_id": hit["session_id"]}
     scroll = {**whole, "around_message_id": hit["match_message_id"]}
     # By now the member's own session holds it too.
-    results = search(gateway, GUEST, query(f"{secret[:8]}*"), query("zqnowhere*"), whole, scroll, {})
+    results = search(gateway, GUEST, query(f"{secret[:8]}*"), query(f"{secret[::-1]}*"), whole, scroll, {})
     assert results[0] == results[1]
     assert not any(secret in text or hit["session_id"] in text for text in results)
 

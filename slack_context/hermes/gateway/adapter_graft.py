@@ -26,6 +26,7 @@ from . import (
     session_search,
     tool,
     trigger,
+    uploads,
     withholding,
 )
 from .arrivals import Arrivals
@@ -191,7 +192,10 @@ class Graft:
                 own_id = await arrival.reader.own_user_id()
                 audience = Audience(arrival.id.channel, [arrival.asker])
                 names = await arrival.reader.names(set(mentioned_ids(arrival.message)) - {own_id}, audience)
-                await asyncio.to_thread(trigger.rewrite, event, own_id, names)
+                max_images = self._readers.settings.max_images
+                shared = await asyncio.to_thread(uploads.share, event, arrival.stock_images, max_images)
+                await asyncio.to_thread(trigger.rewrite, event, own_id, names, shared, knows_view=False)
+                arrival.files_for_reader = shared.for_reader
         arrival.lines = line_hashes(event.text)
 
     async def _on_processing_start(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:

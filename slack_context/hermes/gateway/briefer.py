@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from ...payload import string
+from ...payload import nodes, string
 from ...select.cursor_json import from_json, to_json
 from . import session_posts
 from .briefing import Briefing, Request
@@ -47,7 +47,7 @@ class Briefer:
         checkpoints = [] if record.emptied_by_user == NEXT_SESSION else record.checkpoints
         after_reset = not checkpoints and _lost_history(arrival, record, "")
         since = checkpoints[-1].cursor if checkpoints else None
-        self._start_read(arrival, Request(since, after_reset, [], active_home()))
+        self._start_read(arrival, Request(since, after_reset, [], frozenset(), active_home()))
 
     def plan(self, arrival: Arrival, text: str, history: list[Any] | None, *, resends: bool = False) -> Plan:
         """What to ask of Slack, given what the session holds. Does blocking I/O.
@@ -81,7 +81,8 @@ class Briefer:
         after_reset = resends or (not (lines or checkpoints) and _lost_history(arrival, record, session.id))
         also_answering = [other.message for other in others + awaited]
         since = _cursor_after(checkpoints[-1], [arrival, *others, *awaited]) if checkpoints else None
-        request = Request(since, after_reset, also_answering, active_home())
+        files = frozenset(file for other in others for file in other.files_for_reader)
+        request = Request(since, after_reset, also_answering, files, active_home())
         return Plan(request, session, checkpoints, lines, others, [other.id.ts for other in awaited])
 
     async def read(self, arrival: Arrival, plan: Plan) -> Briefing:
@@ -127,6 +128,10 @@ class Briefer:
         return task
 
     async def _read(self, arrival: Arrival, request: Request) -> Briefing:
+        uploaded = [
+            file for m in (arrival.message, *request.also_answering) for file in nodes(m.get("files"))
+        ]
+        for_reader = {*arrival.files_for_reader, *request.files_for_reader}
         context = await arrival.reader.read(
             arrival.id.channel,
             None if arrival.is_flat else arrival.thread_ts,
@@ -135,16 +140,16 @@ class Briefer:
             after_reset=request.after_reset,
             is_trusted=functools.partial(self._hermes.authorises, arrival.source),
             also_answering=request.also_answering,
-            has_trigger_files=True,
+            has_trigger_files={string(file.get("id")) for file in uploaded} - for_reader,
             session_posts=session_posts.recogniser(self._ledger, arrival.ledger_key),
         )
         images = [media for media in context.media if media.is_image]
-        of_root = [image for image in images if image.message_ts == arrival.thread_ts]
+        described = [i for i in images if i.message_ts == arrival.thread_ts or i.file_id in for_reader]
         # Descriptions are slow, and pass for the asker's words. The frame gives every image's path.
-        if len(of_root) < len(images) and not await asyncio.to_thread(
+        if len(described) < len(images) and not await asyncio.to_thread(
             self._hermes.has_vision, arrival.source
         ):
-            images = of_root
+            images = described
         return Briefing.from_context(context, images)
 
 

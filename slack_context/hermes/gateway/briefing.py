@@ -24,6 +24,8 @@ class Briefing:
     notes: list[str] = field(default_factory=list)
     """What was left out. These are stored, so they hold no message text and no file name."""
     read_from: tuple[str, ...] = ()
+    file_ids: frozenset[str] = frozenset()
+    """Of the files that it delivers."""
 
     @classmethod
     def from_context(cls, context: ThreadContext, images: list[Media]) -> "Briefing":
@@ -39,6 +41,7 @@ class Briefing:
                 for gap in context.left_out
             ],
             context.read_from,
+            frozenset(media.file_id for media in context.media),
         )
 
 
@@ -49,5 +52,7 @@ class Request:
     since: dict[str, Any] | None
     after_reset: bool
     also_answering: list[Node]
+    files_for_reader: frozenset[str]
+    """The ids of those messages' files that Hermes does not attach."""
     home: Path
     """Files are saved there, and one profile's tools cannot open another's."""

@@ -58,6 +58,12 @@ class Delivery:
             arrival.stock_images, event.reply_to_text = 0, None
         if is_withheld:
             briefing = replace(briefing, text=join("\n", briefing.text, _WITHHELD_NOTE))
+        answered = (arrival, *plan.others)
+        copies = [
+            path for a in answered for file, path in a.files_for_reader.items() if file in briefing.file_ids
+        ]
+        if any(copies):
+            await asyncio.to_thread(events.drop_files, event, copies)
         if briefing.images:
             await asyncio.to_thread(events.add_images, event, briefing.images)
         event.channel_context, arrival.briefing = briefing.text or None, briefing

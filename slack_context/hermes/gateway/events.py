@@ -2,7 +2,7 @@
 
 import filecmp
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ...model.refs import TS
@@ -63,7 +63,19 @@ def _index_of_content(path: str, others: list[str]) -> int | None:
         return None
 
 
+def drop_files(event: Any, paths: Iterable[str]) -> None:
+    """Take these files, or Hermes's copies of them, off the event. Does blocking I/O."""
+    for path in paths:
+        if (index := _index_of_content(path, event.media_urls)) is not None:
+            _drop(event, slice(index, index + 1))
+
+
 def drop_first_files(event: Any, count: int) -> None:
+    _drop(event, slice(count))
+
+
+def _drop(event: Any, places: slice) -> None:
     for name in ("media_urls", "media_types", *_PARALLEL_LISTS):
-        if count and getattr(event, name, None):
-            setattr(event, name, getattr(event, name)[count:])
+        if values := list(getattr(event, name, None) or []):
+            del values[places]
+            setattr(event, name, values)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ... import Settings, ThreadReader
+from .documents import hermes_converter
 from .references import escape_references
 from .saving import save
 
@@ -23,6 +24,7 @@ class Readers:
                 escape=escape_references,
                 offers_tool=self.offers_tool,
                 team_id=team,
+                converter=hermes_converter(),
             )
         return self._readers[client.token, team]
 

@@ -45,6 +45,8 @@ class Arrival:
     handed_over_at: float = math.inf
     """When Hermes had queued it, or begun its turn."""
     stock_images: int = 0
+    files_for_reader: dict[str, str] = field(default_factory=dict)
+    """As in `Uploads`."""
     prefetch: tuple[Request, "asyncio.Task[Briefing]"] | None = None
     briefing: Briefing | None = None
     """What its event holds so far."""

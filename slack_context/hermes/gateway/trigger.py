@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from ...formats.mentions import ToldIds, with_id
@@ -11,18 +10,24 @@ from ...payload import Node, nodes, own_words, string, without_own_words
 from ...render import RENDERERS, RenderContext, render_message
 from ...render.markdown import join, lines
 from .references import WORD_JOINER, escape_references
+from .uploads import Uploads, plain_name
 
 # What Hermes says about the message, ahead of it: the channel in view, and files that failed.
 _HERMES_NOTES = re.compile(r"(?:\[Slack [^\n]*\]\n(?:- [^\n]*\n)*\n)*")
-_MAX_INLINED_BYTES = 1_000_000
+_VIEW_NOTE = "[Slack app context"
 
 
-def rewrite(event: Any, own_id: str, names: Mapping[str, str]) -> None:
-    """Replace the event's text. Does blocking I/O, to read the files that Hermes inlined."""
-    notes = match[0].strip() if (match := _HERMES_NOTES.match(event.text)) else ""
-    if notes.partition("\n")[0] in string(event.raw_message.get("text")):
-        notes = ""
-    event.text = new_message(event.raw_message, own_id, names, _inlined_files(event), notes)
+def rewrite(event: Any, own_id: str, names: Mapping[str, str], uploads: Uploads, *, knows_view: bool) -> None:
+    """Replace the event's text. `knows_view` says that the frame will tell what the asker has open."""
+    # A file whose content comes anyway needs no preview.
+    files = [
+        {**file, "preview": None}
+        if file.get("id") in uploads.for_reader or plain_name(string(file.get("name"))) in uploads.inlined
+        else file
+        for file in nodes(event.raw_message.get("files"))
+    ]
+    message, notes = {**event.raw_message, "files": files}, _hermes_notes(event, uploads, knows_view)
+    event.text = new_message(message, own_id, names, uploads.inlined, notes)
     if event.get_command():
         event.text = WORD_JOINER + event.text
     # Hermes writes this name in front of the message.
@@ -34,7 +39,7 @@ def new_message(
     message: Node, own_id: str, names: Mapping[str, str], inlined: Mapping[str, str], notes: str = ""
 ) -> str:
     """The text that stands for `message` in the prompt. `inlined` holds its text files' contents, by name."""
-    typed, attached = _typed_and_attached(message, own_id, names, inlined)
+    typed, attached = _typed_and_attached(message, own_id, names)
     files = [lines(f"[Content of {label(name)}]:", quote(content)) for name, content in inlined.items()]
     # The asker's own references stay as typed.
     return join(
@@ -44,16 +49,9 @@ def new_message(
     )
 
 
-def _typed_and_attached(
-    message: Node, own_id: str, names: Mapping[str, str], inlined: Mapping[str, str]
-) -> tuple[str, str]:
+def _typed_and_attached(message: Node, own_id: str, names: Mapping[str, str]) -> tuple[str, str]:
     names = {key: _inert_name(name) for key, name in names.items()} | {own_id: own_id}
-    # A file that Hermes has inlined needs no preview.
-    files = [
-        {**file, "preview": None} if _plain(string(file.get("name"))) in inlined else file
-        for file in nodes(message.get("files"))
-    ]
-    message = {**message, "files": files, "edited": None}
+    message = {**message, "edited": None}
     told = ToldIds()
 
     def render(part: Node) -> str:
@@ -77,19 +75,16 @@ def _inert_name(name: str) -> str:
     return escape_references("@" + label(name).replace("`", "'"))[1:]
 
 
-def _inlined_files(event: Any) -> dict[str, str]:
-    """The text files that Hermes has put in the message, by name."""
-    inlined: dict[str, str] = {}
-    for path, mime_type in zip(map(Path, event.media_urls), event.media_types, strict=False):
-        if mime_type.startswith(("image/", "audio/", "video/")) or path.stat().st_size > _MAX_INLINED_BYTES:
-            continue
-        content = path.read_bytes().decode(errors="replace")
-        # Hermes turns mentions into names afterwards, so only what precedes them is compared.
-        if content and f"]:\n{content.partition('<@')[0]}" in event.text:
-            name = _plain(path.name.split("_", 2)[-1])
-            inlined[name if name not in inlined else f"{name} ({len(inlined) + 1})"] = content.rstrip()
-    return inlined
-
-
-def _plain(file_name: str) -> str:
-    return re.sub(r"[^\w.\- ]", "_", file_name)
+def _hermes_notes(event: Any, uploads: Uploads, knows_view: bool) -> str:
+    """Hermes's notes, less those about what we tell the model ourselves."""
+    notes = match[0].strip() if (match := _HERMES_NOTES.match(event.text)) else ""
+    if notes.partition("\n")[0] in string(event.raw_message.get("text")):
+        return ""
+    files = [file for file in nodes(event.raw_message.get("files")) if file.get("id") in uploads.for_reader]
+    ours = [string(file.get("name") or file.get("id")) for file in files]
+    kept = []
+    for heading, *failures in (note.split("\n") for note in notes.split("\n\n")):
+        theirs = [line for line in failures if not any(name in line for name in ours)]
+        if theirs or not (failures or (knows_view and heading.startswith(_VIEW_NOTE))):
+            kept.append(lines(heading, *theirs))
+    return join("\n\n", *kept)
