@@ -161,6 +161,7 @@ def test_scopes_are_checked_on_request(slack, tmp_path, monkeypatch, without):
     monkeypatch.setenv("NO_PROXY", "*")
     output = str(list(checks._scopes(tmp_path)))
     assert ("lacks files:read" in output) == (without == "files:read")
+    assert "pins:read is not granted. It would add a channel's pinned messages" in output
     assert "invalid_auth" in output
     assert "xoxb-r" not in output
 

@@ -6,9 +6,8 @@ import shutil
 import pytest
 from aiohttp import web
 
-from slack_context import Settings
 from slack_context.formats.quoting import FRAME_START
-from slack_context.hermes.gateway.config import FIELD_OF_KEY, read_settings
+from slack_context.hermes.gateway.config import FIELD_OF_KEY, HermesSettings, read_settings
 from slack_context.hermes.rehearsal.server import Server
 
 from ..support.commands import beacon_of, log_of
@@ -20,20 +19,23 @@ METRIC = "HTTPCode_Target_5XX_Count"
 
 
 def test_every_setting_has_a_key():
-    assert sorted(FIELD_OF_KEY.values()) == sorted(vars(Settings()))
+    assert sorted(FIELD_OF_KEY.values()) == sorted(vars(HermesSettings()))
 
 
 @pytest.mark.parametrize(
     ("extra", "expected"),
     [
-        ({"include_external_bot_thread_context": "False"}, Settings(include_apps=False)),
-        ({"parse_attachments_in_thread_context": "off"}, Settings(include_attachments=False)),
+        ({"include_external_bot_thread_context": "False"}, HermesSettings(include_apps=False)),
+        ({"parse_attachments_in_thread_context": "off"}, HermesSettings(include_attachments=False)),
         (
             {"thread_context_max_chars": "8000", "own_replies": "Never"},
-            Settings(max_chars=8000, own_replies="never"),
+            HermesSettings(max_chars=8000, own_replies="never"),
         ),
-        ({"thread_context_readable_channels": '["C0123ABCD"]'}, Settings(readable_channels=["C0123ABCD"])),
-        ({"thread_context_timeout": 3, "require_mention": True}, Settings(timeout=3)),
+        (
+            {"thread_context_readable_channels": '["C0123ABCD"]'},
+            HermesSettings(readable_channels=["C0123ABCD"]),
+        ),
+        ({"thread_context_timeout": 3, "require_mention": True}, HermesSettings(timeout=3)),
     ],
 )
 def test_values_are_read_as_people_write_them(extra, expected):
@@ -43,7 +45,7 @@ def test_values_are_read_as_people_write_them(extra, expected):
 @pytest.mark.parametrize("value", [-1, "many", None, [], 1.5, True, float("nan")])
 def test_a_bad_value_is_named_and_the_default_used(value):
     settings, (problem,) = read_settings({"thread_context_max_images": value})
-    assert settings == Settings()
+    assert settings == HermesSettings()
     assert "thread_context_max_images" in problem
     assert repr(value) in problem
 

@@ -17,10 +17,9 @@ from slack_sdk.errors import SlackApiError
 from ...cli.console import Failure
 from ...formats.quoting import visible
 from ...payload import mapping, string
-from ...settings import Settings
 from ...slack.api import SlackError
 from ..gateway import beacon
-from ..gateway.config import FIELD_OF_KEY, read_settings
+from ..gateway.config import FIELD_OF_KEY, HermesSettings, read_settings
 from ..gateway.storage import read_json
 from ..rehearsal.gateway import Gateway
 from ..rehearsal.model import FakeModel
@@ -50,6 +49,11 @@ SCOPES = {
     "groups:read": "the access check in private channels",
     "im:read": "the access check in direct messages",
     "mpim:read": "the access check in group messages",
+}
+OPTIONAL_SCOPES = {
+    "pins:read": "a channel's pinned messages",
+    "bookmarks:read": "a channel's bookmarks",
+    "usergroups:read": "the names and members of groups, such as @sre",
 }
 # While one of these files exists, merely importing Hermes repairs its installation.
 _UNFINISHED_UPDATE = (
@@ -229,7 +233,9 @@ def _settings(config: dict[str, Any]) -> Iterator[Check]:
         )
     changed = {key: getattr(settings, field) for key, field in FIELD_OF_KEY.items()}
     listed = [
-        f"{key}: {value}" for key, value in changed.items() if value != getattr(Settings, FIELD_OF_KEY[key])
+        f"{key}: {value}"
+        for key, value in changed.items()
+        if value != getattr(HermesSettings, FIELD_OF_KEY[key])
     ]
     if not (settings.include_apps and settings.include_attachments):
         yield Check(
@@ -254,7 +260,9 @@ def _scopes(home: Path) -> Iterator[Check]:
         headers = {name.lower(): value for name, value in answer.headers.items()}
         if "x-oauth-scopes" not in headers:
             detail = f"unknown: Slack did not list the token's scopes for {answer.get('team')}"
-            yield Check("scopes", "warn", detail, f"check in the app's settings for {', '.join(SCOPES)}")
+            optional = ", ".join(f"{scope} ({use})" for scope, use in OPTIONAL_SCOPES.items())
+            remedy = f"check in the app's settings for {', '.join(SCOPES)}. Optional: {optional}"
+            yield Check("scopes", "warn", detail, remedy)
             continue
         granted = str(headers["x-oauth-scopes"]).replace(",", " ").split()
         missing = [f"{scope} ({use})" for scope, use in SCOPES.items() if scope not in granted]
@@ -263,3 +271,6 @@ def _scopes(home: Path) -> Iterator[Check]:
             yield Check("scopes", "fail", detail, "add them to the bot's scopes, then reinstall the app")
         else:
             yield Check("scopes", "ok", f"{answer.get('team')} has all that are needed: {', '.join(SCOPES)}")
+        for scope, use in OPTIONAL_SCOPES.items():
+            state = "is granted, and adds" if scope in granted else "is not granted. It would add"
+            yield Check("optional", "ok", f"{scope} {state} {use}")

@@ -41,6 +41,7 @@ from .ledger import Ledger
 from .origins import SessionView, prompt_hash
 from .readers import Readers
 from .references import WORD_JOINER
+from .slack_events import SlackEvents
 from .stock_history import StockHistory
 from .storage import state_folder
 from .threads import Arrival, asker_of, wait_on
@@ -67,7 +68,8 @@ class Graft:
             self._health.note_lost([seams.CLIENT])
             return
         self._readers = Readers(settings, offers_tool=settings.max_tool_calls > 0 and self._offer_tool())
-        self._arrivals = Arrivals(hermes, self._readers)
+        self._slack_events = SlackEvents(self._readers)
+        self._arrivals = Arrivals(hermes, self._readers, self._slack_events)
         self._ledger = Ledger(hermes.home, self._note_unwritable)
         self._briefer = Briefer(hermes, self._ledger)
         self._stock = StockHistory(hermes)
@@ -113,6 +115,8 @@ class Graft:
         return outcome
 
     def _note_connected(self) -> None:
+        with log_errors("listen to Slack's events"):
+            self._slack_events.listen(self._hermes.find(seams.APP))
         with log_errors("lend its connection to scheduled jobs"):
             wait_for = functools.partial(wait_on, asyncio.get_running_loop())
             jobs.connections[self._hermes.home] = jobs.Connection(
@@ -194,7 +198,9 @@ class Graft:
                 names = await arrival.reader.names(set(mentioned_ids(arrival.message)) - {own_id}, audience)
                 max_images = self._readers.settings.max_images
                 shared = await asyncio.to_thread(uploads.share, event, arrival.stock_images, max_images)
-                await asyncio.to_thread(trigger.rewrite, event, own_id, names, shared, knows_view=False)
+                await asyncio.to_thread(
+                    trigger.rewrite, event, own_id, names, shared, knows_view=bool(arrival.in_view)
+                )
                 arrival.files_for_reader = shared.for_reader
         arrival.lines = line_hashes(event.text)
 

@@ -10,13 +10,14 @@ from .events import MessageId, message_id
 from .host import Hermes, team_of
 from .ledger import FLAT, Ledger
 from .readers import Readers
+from .slack_events import SlackEvents
 from .threads import Arrival, ThreadState, is_flat, threads_of
 from .wrapping import log_errors
 
 
 class Arrivals:
-    def __init__(self, hermes: Hermes, readers: Readers) -> None:
-        self._hermes, self._readers = hermes, readers
+    def __init__(self, hermes: Hermes, readers: Readers, slack_events: SlackEvents) -> None:
+        self._hermes, self._readers, self._slack_events = hermes, readers, slack_events
         self._threads = threads_of(hermes.home, hermes.adapter.config.token)
 
     def thread(self, event: Any) -> ThreadState:
@@ -57,6 +58,7 @@ class Arrivals:
             is_authorised=self._hermes.authorises(source),
             had_session=self._hermes.session(source) is not None,
             is_behind_a_turn=thread.is_busy(ledger_key),
+            in_view=self._slack_events.in_view(source.chat_id, message),
         )
         thread.waiting[ids] = arrival
         return arrival

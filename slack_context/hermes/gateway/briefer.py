@@ -139,6 +139,7 @@ class Briefer:
             trigger=arrival.message,
             after_reset=request.after_reset,
             is_trusted=functools.partial(self._hermes.authorises, arrival.source),
+            in_view=arrival.in_view,
             also_answering=request.also_answering,
             has_trigger_files={string(file.get("id")) for file in uploaded} - for_reader,
             session_posts=session_posts.recogniser(self._ledger, arrival.ledger_key),

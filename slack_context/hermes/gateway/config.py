@@ -2,10 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class HermesSettings(Settings):
+    index_on_disk: bool = True
+
 
 FIELD_OF_KEY = {
     "include_external_bot_thread_context": "include_apps",
@@ -26,13 +32,14 @@ FIELD_OF_KEY = {
     "thread_context_max_tool_calls": "max_tool_calls",
     "thread_context_readable_channels": "readable_channels",
     "thread_context_private_in_dm": "private_in_dm",
+    "thread_context_index_on_disk": "index_on_disk",
 }
 _SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
 
 
-def read_settings(extra: Mapping[str, Any]) -> tuple[Settings, list[str]]:
+def read_settings(extra: Mapping[str, Any]) -> tuple[HermesSettings, list[str]]:
     """The settings, and a line for each value that was replaced by its default."""
-    settings, problems = Settings(), []
+    settings, problems = HermesSettings(), []
     for key, value in extra.items():
         field = FIELD_OF_KEY.get(key)
         if field is None:

@@ -19,6 +19,10 @@ def state_folder(home: Path) -> Path:
     return home / "slack-context"
 
 
+def index_folder(home: Path) -> Path:
+    return state_folder(home) / "index"
+
+
 def read_json(path: Path) -> dict[str, Any]:
     """The JSON object in a file. It is empty if the file is missing or damaged."""
     try:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ... import Audience, ThreadReader
+from ...model.refs import Ref
 from ...payload import Node, author_id, string
 from ...recent import Recent
 from .briefing import Briefing, Request
@@ -47,6 +48,7 @@ class Arrival:
     stock_images: int = 0
     files_for_reader: dict[str, str] = field(default_factory=dict)
     """As in `Uploads`."""
+    in_view: list[Ref] | None = None
     prefetch: tuple[Request, "asyncio.Task[Briefing]"] | None = None
     briefing: Briefing | None = None
     """What its event holds so far."""

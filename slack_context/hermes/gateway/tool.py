@@ -19,7 +19,8 @@ TOOLSET = "slack_context"
 _NO_TURN = f"{TOOL_NAME} works only while you answer someone's message in Slack, and in scheduled jobs."
 _DENIAL = re.compile(r"You do NOT have access to Slack-specific APIs[^\n]*")
 _ABILITY = (
-    f"You can read Slack's messages and files with {TOOL_NAME}. "
+    f"You can read Slack's messages and files with {TOOL_NAME}. It searches a channel or all channels, "
+    "replies included, catches up since a time, and looks up people, groups and a channel's topic. "
     "Do not promise any other Slack action, unless you have a tool for it."
 )
 

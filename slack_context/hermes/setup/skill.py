@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...payload import items
 from ..gateway.beacon import SPARE_FILE, build_id
-from ..gateway.storage import read_json, replace_file, state_folder
+from ..gateway.storage import index_folder, read_json, replace_file, state_folder
 from . import NAME, library
 
 if TYPE_CHECKING:
@@ -43,7 +43,11 @@ def is_current(home: Path, library_copy: Path) -> bool:
 
 
 def remove_with_last_route(home: Path, removed: Path) -> None:
-    """Remove the skill and the graft's records, unless a library outside `removed` is still installed."""
+    """Remove the skill and the graft's records, unless a library outside `removed` is still installed.
+
+    The search index goes either way, as it holds people's words and can be made again.
+    """
+    library.remove(index_folder(home))
     if _setup_file(home).exists() and all(Path(copy).is_relative_to(removed) for copy in _libraries(home)):
         library.remove(folder(home))
         library.remove(state_folder(home))
