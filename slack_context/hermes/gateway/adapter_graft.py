@@ -27,7 +27,6 @@ from . import (
     tool,
     trigger,
     uploads,
-    withholding,
 )
 from .arrivals import Arrivals
 from .briefer import Briefer, Plan
@@ -38,14 +37,14 @@ from .health import Health
 from .hook_trust import HookTrust
 from .host import Hermes
 from .ledger import Ledger
-from .origins import SessionView, prompt_hash
+from .origins import prompt_hash
 from .readers import Readers
-from .references import WORD_JOINER
 from .slack_events import SlackEvents
 from .stock_history import StockHistory
 from .storage import state_folder
-from .threads import Arrival, asker_of, wait_on
+from .threads import Arrival, wait_on
 from .transcript import line_hashes, user_lines
+from .withholding import Withholding
 from .wrapping import AsyncMethod, log_errors, wrap
 
 log = logging.getLogger("slack_context")
@@ -53,8 +52,6 @@ log = logging.getLogger("slack_context")
 _COMMANDS_THAT_EMPTY = ("new", "reset", "undo")
 # These run another agent, whose answer the session never sees.
 _COMMANDS_THAT_RUN_APART = ("background", "bg", "btw")
-# These give a model the session's history, or its last prompt, without the runner's hook.
-_COMMANDS_THAT_SEE_HISTORY = ("btw", "retry", "steer")
 
 
 class Graft:
@@ -70,6 +67,7 @@ class Graft:
         self._readers = Readers(settings, offers_tool=settings.max_tool_calls > 0 and self._offer_tool())
         self._slack_events = SlackEvents(self._readers)
         self._arrivals = Arrivals(hermes, self._readers, self._slack_events)
+        self._withholding = Withholding(hermes, self._arrivals)
         self._ledger = Ledger(hermes.home, self._note_unwritable)
         self._briefer = Briefer(hermes, self._ledger)
         self._stock = StockHistory(hermes)
@@ -126,7 +124,7 @@ class Graft:
     async def _handle_message(self, original: AsyncMethod, event: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             if not getattr(event, "internal", False):
-                await self._admit(event)
+                await self._withholding.admit(event)
             await self._receive(event)
         except Exception:
             self._delivery.note_error()
@@ -139,30 +137,6 @@ class Graft:
                 with log_errors("note that Hermes has a message"):
                     if arrival := self._arrivals.find(event):
                         arrival.handed_over_at = time.time()
-
-    async def _admit(self, event: Any) -> None:
-        """Make the sender an asker of any running turn, and keep them from what it has read elsewhere."""
-        source, thread, command = event.source, self._arrivals.thread(event), event.get_command()
-        asker = asker_of(source, mapping(getattr(event, "raw_message", None)))
-        thread.add_asker(asker)
-        if not command or command in _COMMANDS_THAT_SEE_HISTORY:
-            await withholding.wait_until_fit(
-                thread, self._arrivals.ledger_key(source, source.thread_id), asker
-            )
-        if command in _COMMANDS_THAT_SEE_HISTORY:
-            history = await asyncio.to_thread(self._hermes.transcript, source)
-            if (await self._refused(event, history))[1]:
-                # As a plain question it gets a turn, from which the history can be withheld.
-                event.text, event.message_type = WORD_JOINER + event.text, type(event.message_type).TEXT
-
-    async def _note_read(self, arrival: Arrival, briefing: Briefing) -> None:
-        """Record the links of a briefing that may reach the session without the runner's hook."""
-        if briefing.read_from:
-            history = await asyncio.to_thread(self._hermes.transcript, arrival.source)
-            view = await asyncio.to_thread(withholding.open_view, self._hermes, arrival.source, history)
-            running = [t.view for t in arrival.thread.turns if t.arrival.ledger_key == arrival.ledger_key]
-            for each in (view, *running):
-                await asyncio.to_thread(each.add, briefing.read_from)
 
     async def _receive(self, event: Any) -> None:
         ids, known = events.message_id(event), self._arrivals.find(event)
@@ -185,7 +159,7 @@ class Graft:
             await self._rewrite(event, arrival)
             if self._trust.briefs_early:
                 plan, briefing = await self._delivery.brief(event, arrival, None)
-                await self._note_read(arrival, briefing)
+                await self._withholding.note_links(arrival, briefing)
                 await self._briefer.record(arrival, plan, briefing, event.text)
             elif not self._trust.covers(arrival.is_behind_a_turn):
                 await self._delivery.restore_stock(event)
@@ -254,7 +228,7 @@ class Graft:
         """Give a turn its context. By now Hermes has checked the sender, run commands and done any reset."""
         event, history = kwargs["event"], kwargs.get("history")
         self.mark_posts(event)
-        view, is_withheld = await self._withhold(event, history or [])
+        view, is_withheld = await self._withholding.filter(event, history or [])
         briefed = None
         try:
             if arrival := await self._arrival_for_turn(event):
@@ -276,23 +250,6 @@ class Graft:
                 if briefed and self._is_in_prompt(briefed, briefing, str(prompt)):
                     await self._note_delivered(briefed, plan, briefing, event.text)
         return prompt
-
-    async def _withhold(self, event: Any, history: list[Any]) -> tuple[SessionView, bool]:
-        """Take out of `history` what this turn's audience may not read. True if that is its latest turn."""
-        with log_errors("check what a session has read"):
-            view, refused = await self._refused(event, history)
-            return view, bool(refused) and withholding.withhold(
-                self._hermes, event.source, view, history, refused
-            )
-        return SessionView(), False
-
-    async def _refused(self, event: Any, history: list[Any]) -> tuple[SessionView, set[str]]:
-        source, key = event.source, self._arrivals.ledger_key(event.source, event.source.thread_id)
-        view = await asyncio.to_thread(withholding.open_view, self._hermes, source, history)
-        waiting = [each for each in self._arrivals.thread(event).waiting.values() if each.ledger_key == key]
-        speakers = [source.user_id, *(each.asker for each in askers.unanswered(waiting, event.text, history))]
-        audience = Audience(source.chat_id, list(filter(None, speakers)))
-        return view, await withholding.refused_in(view, self._arrivals.reader(source), audience)
 
     async def _arrival_for_turn(self, event: Any) -> Arrival | None:
         """Take a turn's message off the waiting list. None if the turn is not for a Slack message."""
@@ -342,7 +299,7 @@ class Graft:
             if not gets_own_turn:
                 plan = await asyncio.to_thread(self._briefer.plan, arrival, event.text, None)
                 briefing = await self._briefer.read(arrival, plan)
-                await self._note_read(arrival, briefing)
+                await self._withholding.note_links(arrival, briefing)
                 briefed = copy.copy(event)
                 briefed.text = join("\n\n[New message]\n", briefing.text, event.text)
                 # With images, Hermes gives the message a turn of its own.

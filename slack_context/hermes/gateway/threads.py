@@ -120,6 +120,9 @@ class ThreadState:
     def is_busy(self, ledger_key: str) -> bool:
         return ledger_key in self.started.values()
 
+    def running(self, ledger_key: str) -> list[RunningTurn]:
+        return [turn for turn in self.turns if turn.arrival.ledger_key == ledger_key and not turn.is_over]
+
     def remove(self, *arrivals: Arrival) -> None:
         for arrival in arrivals:
             self.waiting.pop(arrival.id, None)
