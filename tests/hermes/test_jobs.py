@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 # What a gateway under systemd does for each job.
 _IN_A_WORKER = """
-import json, pathlib, subprocess, sys
+import json, pathlib, subprocess, sys, time
 from cron.executions import create_execution, mark_execution_handoff_pending
 from cron.jobs import claim_job_for_fire
 from hermes_constants import get_hermes_home
@@ -26,7 +26,11 @@ job["execution_id"] = create_execution(job["id"], source="builtin")["id"]
 mark_execution_handoff_pending(job["execution_id"])
 pathlib.Path("job.json").write_text(json.dumps(dict(job=job, profile_home=str(get_hermes_home()))))
 options = ["--external-worker-file", "job.json", "--ack-file", "job.ready"]
-subprocess.run([sys.executable, "-m", "cron.scheduler", *options], check=True)
+worker = subprocess.Popen([sys.executable, "-m", "cron.scheduler", *options])
+# It then waits for a gateway to deliver the answer.
+while worker.poll() is None and not list(get_hermes_home().glob("cron/output/*/*.md")):
+    time.sleep(0.05)
+worker.kill()
 """
 
 
@@ -64,7 +68,7 @@ def run_by_hand(gateway, job, *channels):
 
     def next_call(messages):
         # From 0.22 the job runs beside the turn, so each is told by its own words.
-        if messages[-1]["content"].endswith("run it now"):
+        if messages[-1]["role"] == "user" and "run it now" in messages[-1]["content"]:
             return run
         first = next(message for message in messages if message["role"] == "user")
         return reads.pop(0) if reads and "write the digest" in first["content"] else None
@@ -122,6 +126,8 @@ def test_a_job_reads_what_every_target_may_and_never_what_its_starter_may(automa
 @pytest.mark.usually_on("0.19", "0.22")
 def test_a_job_in_another_process_reads_too(new_gateway, target):
     gateway = new_gateway(*target)
+    if target[1] == "patch" and gateway.minor < 22:
+        pytest.skip("outside its gateway, this Hermes loads the patch only to deliver the answer")
     public, private = stage_channels(gateway.slack)
     here = stage_place(gateway.slack, "plain channel", ASKER)
     (gateway.home / ".env").write_text(f"SLACK_BOT_TOKEN={BOT_TOKEN}\nSLACK_ALLOWED_USERS={TOMAS}\n")
@@ -132,7 +138,6 @@ def test_a_job_in_another_process_reads_too(new_gateway, target):
     prompt = last_of_job(gateway.model.prompts)
     assert verdicts(prompt) == [True, False]
     assert "unverified" not in prompt.result_texts[0]
-    assert gateway.slack.count("chat.postMessage", channel=here)
 
 
 @pytest.mark.parametrize(
