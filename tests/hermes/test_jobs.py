@@ -13,7 +13,7 @@ from ..support.access import stage_place
 from ..support.commands import gateway_for, run_in_hermes
 from ..support.messages import TOMAS, app, said
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usually_on("0.19", "0.22"), pytest.mark.xdist_group("automated")]
 
 # What a gateway under systemd does for each job.
 _IN_A_WORKER = """
@@ -40,6 +40,7 @@ def automated(target, tmp_path_factory):
     config = {
         "platform_toolsets": {"slack": ["cronjob", "session_search"], "cron": ["skills"]},
         "tools": {"tool_search": {"enabled": "off"}},
+        "cron": {"preflight": False},
         "variables": {"SLACK_ALLOW_BOTS": "mentions"},
     }
     with (
@@ -115,6 +116,13 @@ def test_a_job_reads_what_every_target_may_and_never_what_its_starter_may(automa
     assert dict(zip(table, map(verdicts, prompts), strict=True)) == table
     reasons = ("guests are in", "outside Slack", "no Slack conversation")
     assert all(why in prompt.result_texts[0] for why, prompt in zip(reasons, prompts[2:], strict=True))
+    if automated.minor >= 20:
+        # Hermes tells Mira how each run ended, and she may not read what the first one read.
+        def told(job):
+            return automated.prompt_with(f"({job}) finished").text
+
+        assert ["Withheld" in told(job) for job in jobs] == [True, False, False, False, False]
+        automated.settle()
     # What the first job read in its private target cannot be found from elsewhere.
     automated.model.script.append(("session_search", {"query": "news", "role_filter": "tool", "limit": 10}))
     dm = slack.thread(said("hi"), channel=stage_place(slack, "own DM", TOMAS))
@@ -122,8 +130,7 @@ def test_a_job_reads_what_every_target_may_and_never_what_its_starter_may(automa
     assert [job for job in jobs if job in found] == [jobs[1]]
 
 
-@pytest.mark.each_route
-@pytest.mark.usually_on("0.19", "0.22")
+@pytest.mark.usually_on("0.22")
 def test_a_job_in_another_process_reads_too(new_gateway, target):
     gateway = new_gateway(*target)
     if target[1] == "patch" and gateway.minor < 22:

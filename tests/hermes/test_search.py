@@ -20,8 +20,7 @@ def words_on_disk(home):
     return b"".join(path.read_bytes() for path in index_folder(home).glob("*"))
 
 
-@pytest.mark.slow
-@pytest.mark.usually_on("0.22")
+@pytest.mark.exhaustive
 def test_the_index_is_on_disk_fills_after_the_turn_and_hears_of_an_edit(new_gateway, target):
     with new_gateway(*target) as gateway:
         slack = gateway.slack
@@ -57,6 +56,7 @@ def test_the_setting_and_uninstall_each_remove_the_index(tmp_path, monkeypatch):
         assert not index_folder(tmp_path).exists()
 
 
+@pytest.mark.usually_on("0.19", "0.22")
 def test_what_the_asker_has_open_is_told_once_and_again_when_it_changes(gateway):
     slack = gateway.slack
     deploys, private = slack.add_channel("deploys"), slack.add_channel("layoffs", private=True)

@@ -63,6 +63,7 @@ def test_what_hermes_cannot_open_is_opened_and_the_rest_is_left_to_it(gateway):
 
 
 @pytest.mark.slow
+@pytest.mark.usually_on("0.22")
 def test_a_large_image_is_made_to_fit_and_none_is_lost_to_the_limit(gateway):
     if gateway.minor < 17:
         pytest.skip("this Hermes comes without Pillow")
@@ -77,6 +78,7 @@ def test_a_large_image_is_made_to_fit_and_none_is_lost_to_the_limit(gateway):
 
 
 @pytest.mark.slow
+@pytest.mark.usually_on("0.22")
 def test_hermess_copy_stays_if_ours_fails_and_ours_comes_if_only_the_thread_fails(gateway):
     slack = gateway.slack
     sheet = slack.upload("villes.csv", LEGACY_CSV.encode("cp1252"), "text/csv")
@@ -90,6 +92,7 @@ def test_hermess_copy_stays_if_ours_fails_and_ours_comes_if_only_the_thread_fail
 
 
 @pytest.mark.slow
+@pytest.mark.usually_on("0.22")
 def test_a_documents_text_comes_once_and_a_video_is_left_to_hermes(gateway):
     if gateway.minor < 19:
         pytest.skip("this Hermes has no converter")

@@ -61,7 +61,8 @@ def needs_search(gateway):
         pytest.skip("this Hermes has a model summarise what session_search finds")
 
 
-@pytest.mark.parametrize("way", ["tool", pytest.param("link", marks=pytest.mark.slow)])
+@pytest.mark.usually_on("0.19", "0.22")
+@pytest.mark.parametrize("way", ["tool", pytest.param("link", marks=pytest.mark.exhaustive)])
 def test_a_member_finds_it_and_a_guest_cannot_tell_that_it_is_there(gateway, secret, way):
     needs_search(gateway)
     have_read(gateway, secret, way)
@@ -76,7 +77,20 @@ def test_a_member_finds_it_and_a_guest_cannot_tell_that_it_is_there(gateway, sec
     assert not any(secret in text or hit["session_id"] in text for text in results)
 
 
+@pytest.mark.exhaustive
+def test_a_private_threads_session_is_found_as_in_stock_until_it_reads_beyond_the_thread(gateway, secret):
+    needs_search(gateway)
+    channel = gateway.slack.add_channel("plans", private=True, members=[ASKER])
+    gateway.slack.thread(said("another thread"), channel=channel)
+    thread = gateway.slack.thread(said(secret), said("a reply"), channel=channel)
+    gateway.ask(*thread, "read this thread", reads=[{}])
+    assert f"> {secret}" in search(gateway, TOMAS, query(secret))[0]
+    gateway.ask(*thread, "read the channel", reads=[{"target": "channel"}])
+    assert "another thread" not in search(gateway, TOMAS, query(secret) | {"limit": 5})[0]
+
+
 @pytest.mark.slow
+@pytest.mark.usually_on("0.22")
 def test_without_a_record_only_a_session_that_could_have_read_elsewhere_is_withheld(gateway, secret):
     """That is how 0.2.0 left its sessions."""
     needs_search(gateway)
@@ -90,7 +104,7 @@ def test_without_a_record_only_a_session_that_could_have_read_elsewhere_is_withh
     assert secret not in str(gateway.ask(*thread, "what was it?", user=GUEST).messages)
 
 
-@pytest.mark.parametrize("way", ["link", pytest.param("tool", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("way", ["link", pytest.param("tool", marks=pytest.mark.exhaustive)])
 def test_a_guest_who_joins_later_gets_the_thread_without_it(gateway, secret, way):
     thread, before = have_read(gateway, secret, way)
     members = gateway.slack.members[thread[0]]
@@ -108,7 +122,7 @@ def test_a_guest_who_joins_later_gets_the_thread_without_it(gateway, secret, way
     assert secret not in str(gateway.ask(*thread, "back again", user=GUEST).messages)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_failed_check_withholds_it_for_that_turn_alone_and_a_dm_needs_no_check(gateway, secret):
     thread, _ = have_read(gateway, secret, "tool")
     dm, _ = have_read(gateway, secret, "tool", "own DM")
@@ -120,6 +134,7 @@ def test_a_failed_check_withholds_it_for_that_turn_alone_and_a_dm_needs_no_check
 
 
 @pytest.mark.slow
+@pytest.mark.usually_on("0.22")
 def test_a_guest_cannot_have_the_prompt_retried(gateway, secret):
     thread, _ = have_read(gateway, secret, "link")
     earlier = len(gateway.model.prompts)
@@ -130,6 +145,7 @@ def test_a_guest_cannot_have_the_prompt_retried(gateway, secret):
 
 
 @pytest.mark.slow
+@pytest.mark.usually_on("0.22")
 def test_a_guest_who_speaks_while_it_is_in_view_waits_for_a_turn_of_their_own(gateway, secret):
     (thread, _), model = have_read(gateway, secret, "tool"), gateway.model
     earlier = len(model.prompts)
@@ -146,6 +162,7 @@ def test_a_guest_who_speaks_while_it_is_in_view_waits_for_a_turn_of_their_own(ga
 
 
 @pytest.mark.slow
+@pytest.mark.usually_on("0.22")
 def test_whoever_joins_during_a_read_must_pass_too(gateway, secret):
     slack, model = gateway.slack, gateway.model
     there = slack.thread(said(secret, TOMAS))[0]

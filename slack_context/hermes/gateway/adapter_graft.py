@@ -83,6 +83,7 @@ class Graft:
         session_search.guard(settings)
         runner_graft.serve(self, hermes.runner)
         job_hooks.watch(takes_over=True)
+        jobs.guard_output()
         # From 0.21 a plugin is handed the adapter in the middle of `connect`.
         if hermes.find(seams.APP):
             self._note_connected()

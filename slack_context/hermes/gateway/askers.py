@@ -75,3 +75,9 @@ def current() -> Caller | None:
     if isinstance(caller, RunningTurn):
         return None if caller.is_over or caller.audience.channel != channel else caller
     return None if channel else caller
+
+
+def starting_turn() -> RunningTurn | None:
+    """The turn that started the calling thread's work, even if it is over."""
+    caller = _current.get()
+    return caller if isinstance(caller, RunningTurn) else None

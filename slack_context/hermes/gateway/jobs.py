@@ -15,11 +15,12 @@ from slack_sdk.web.async_client import AsyncWebClient
 from ... import Audience, ThreadReader
 from ...payload import Node, string
 from ...slack import background
-from . import askers, seams, session_search, tool
+from . import askers, origins, seams, session_search, tool
 from .config import read_settings
-from .host import accepted, active_home
+from .host import StoredSessions, accepted, active_home
 from .origins import SessionView
 from .readers import Readers
+from .wrapping import wrap_function
 
 T = TypeVar("T")
 
@@ -81,6 +82,7 @@ class Job:
     def note_read(self, channels: set[str], session_id: str | None) -> None:
         self.view.session_id = session_id or ""
         self.view.add(channels)
+        SessionView(_record_of(self.record["id"])).add(channels)
 
 
 def begin(record: Node) -> bool:
@@ -91,6 +93,25 @@ def begin(record: Node) -> bool:
         return False
     askers.begin_job(Job(record, connection))
     return True
+
+
+def guard_output() -> None:
+    """From 0.20, a turn that runs a job by hand is shown the start of its answer."""
+    wrap_function(seams.JOB_OUTPUT, _output_for_starter)
+
+
+def _output_for_starter(original: Callable[..., Any], job_id: str, *args: Any, **kwargs: Any) -> Any:
+    known, turn = origins.recorded(_record_of(job_id), StoredSessions(None)), askers.starting_turn()
+    if known and known.channels:
+        if not turn or turn.wait_for(origins.refused(known.channels, turn.reader, turn.audience)):
+            return "[Withheld: this job has read Slack conversations that may not be read from here.]"
+        turn.view.add(known.channels)
+    return original(job_id, *args, **kwargs)
+
+
+def _record_of(job_id: str) -> str:
+    """Where all that a job's runs have read is recorded, as if they were one session."""
+    return f"job-{job_id}"
 
 
 def _connect() -> Connection | None:

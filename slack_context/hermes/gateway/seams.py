@@ -109,6 +109,12 @@ EVICT = Seam("runner", "_evict_cached_agent", "a guest who joins a thread may ge
 RUN_JOB = Seam("cron.scheduler", "run_job", "scheduled jobs cannot read Slack")
 JOB_TOOLSETS = Seam("cron.scheduler", "_resolve_cron_enabled_toolsets", RUN_JOB.without_it)
 JOB_TARGETS = Seam("cron.scheduler", "_resolve_delivery_targets", RUN_JOB.without_it)
+JOB_OUTPUT = Seam(
+    "tools.cronjob_tools",
+    "_latest_job_output_excerpt",
+    "whoever runs a job by hand may be shown what it read",
+    "_try_dispatch_background_run",
+)
 STORED_JOB = Seam("cron.jobs", "get_job", "a target that is added while a job runs is not checked")
 GATEWAY_CONFIG = Seam("gateway.config", "load_gateway_config", "a job in another process cannot read Slack")
 DEFERRAL = Seam("tools.tool_search", "is_deferrable_tool_name", "the agent may have to search for slack_read")

@@ -87,9 +87,10 @@ def _answer(arguments: Any, session_id: str | None = None, **_: Any) -> str | di
     if caller.audience != audience:
         # Someone joined during the call, and must pass too.
         return _answer(arguments, session_id)
-    # The session's own conversation counts here, as the tool reads much more of it than the thread.
-    shown = {message.ref.channel for message in context.messages} - {""}
-    caller.note_read({*context.read_from, *shown}, session_id)
+    # The rest of the session's own channel counts too, since stock Hermes stores no more than the thread.
+    refs = {message.ref for message in context.messages if message.ref.channel}
+    beyond = {ref.channel for ref in refs if not audience.thread_ts or ref.thread_ts != audience.thread_ts}
+    caller.note_read({*context.read_from, *beyond}, session_id)
     images = tuple(media for media in context.media if media.is_image)
     if not images:
         return context.text
