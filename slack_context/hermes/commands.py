@@ -42,14 +42,14 @@ def _hermes_options(command: Callable[..., None]) -> Callable[..., None]:
         # Set by the skill and by `hermes slack-context`.
         envvar="SLACK_CONTEXT_HERMES_ROOT",
         type=click.Path(exists=True, file_okay=False, path_type=Path),
-        help="Hermes's checkout, or the site-packages folder that holds it. Default: found by itself.",
+        help="Hermes's checkout, or the site-packages folder that holds it. Default: the usual places.",
     )(_profile_option(command))
 
 
 @click.command(cls=_HermesCommand)
 @_hermes_options
 def install(folder: Path | None, profile: str | None) -> None:
-    """Add the fix to Hermes as a plugin, or upgrade it.
+    """Add slack-context to Hermes Agent as a plugin, or upgrade it.
 
     A plugin outlasts `hermes update`. It needs Hermes 0.18 or later; before that, use `patch apply`.
     """
@@ -69,7 +69,10 @@ def install(folder: Path | None, profile: str | None) -> None:
 @click.command(cls=_HermesCommand)
 @_hermes_options
 def uninstall(folder: Path | None, profile: str | None) -> None:
-    """Remove the plugin from Hermes."""
+    """Remove the slack-context plugin from Hermes Agent.
+
+    Its search index goes too. So do its records and its skill, unless the patch is still applied.
+    """
     from .setup import locate, plugin
 
     home = locate.find_home(profile)
@@ -79,7 +82,7 @@ def uninstall(folder: Path | None, profile: str | None) -> None:
 
 @click.group()
 def patch() -> None:
-    """Add the fix to Hermes's own source.
+    """Add slack-context to Hermes Agent by patching its source.
 
     Use this where a plugin cannot load. `hermes update` may undo it; `patch apply` then restores it.
     """
@@ -96,7 +99,7 @@ def _installation(folder: Path | None) -> "Installation":
 @patch.command(cls=_HermesCommand)
 @_hermes_options
 def apply(folder: Path | None, profile: str | None) -> None:
-    """Patch Hermes, or repair what an update left."""
+    """Patch Hermes, upgrade the patch, or repair it after `hermes update`."""
     from .setup import locate, patching
 
     hermes = _installation(folder)
@@ -111,7 +114,7 @@ def apply(folder: Path | None, profile: str | None) -> None:
 @patch.command(cls=_HermesCommand)
 @_hermes_options
 def revert(folder: Path | None, profile: str | None) -> None:
-    """Restore Hermes's tree, byte for byte."""
+    """Remove the patch, and leave Hermes's source as it was."""
     from .setup import locate, patching
 
     hermes = _installation(folder)
@@ -133,12 +136,13 @@ def status(folder: Path | None, profile: str | None) -> None:
 
 @click.command(cls=_HermesCommand)
 @_hermes_options
-@click.option("--scopes", is_flag=True, help="Also ask Slack for the bot token's scopes.")
+@click.option("--scopes", is_flag=True, help="Also ask Slack which scopes the bot has, needed and optional.")
 @json_option
 def doctor(folder: Path | None, profile: str | None, scopes: bool, as_json: bool) -> None:
-    """Check that the fix is in effect. Changes nothing.
+    """Check that slack-context works in your Hermes Agent.
 
-    Plays an alarm thread through your own Hermes, offline and in a scratch home. Exits with 1 on a failure.
+    It starts a second gateway from your Hermes, offline and in a scratch folder, and checks what a fake model
+    is told about a sample thread. It changes nothing else, and exits with 1 on a failure.
     """
     from .doctor.checks import examine
     from .setup import locate
@@ -159,9 +163,10 @@ def doctor(folder: Path | None, profile: str | None, scopes: bool, as_json: bool
 @_hermes_options
 @json_option
 def trace(thread: str, folder: Path | None, profile: str | None, as_json: bool) -> None:
-    """Show what Hermes was told in a thread, turn by turn.
+    """Show what Hermes Agent was told in a Slack thread, turn by turn.
 
-    THREAD is a permalink, or the ts of the thread's first message. Hermes's state is only read.
+    THREAD is a permalink, or the ts of the thread's first message. It changes nothing, and prints no
+    message text.
     """
     from .doctor.trace import describe, trace_thread
     from .setup.locate import find_home

@@ -1,4 +1,4 @@
-"""Checks that the fix is in effect, by running the user's own Hermes and watching what it does."""
+"""Checks that slack-context is in effect, by running the user's own Hermes and watching what it does."""
 
 import contextlib
 import shutil
