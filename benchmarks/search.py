@@ -19,7 +19,7 @@ from collections import Counter
 from pathlib import Path
 
 from slack_context import Audience, ThreadReader
-from slack_context.reads.tool import search_finding
+from slack_context.reads.tool.search import finding
 from slack_context.search import filling
 from slack_context.search.query import STOP_WORDS
 from slack_context.slack import pacing
@@ -180,7 +180,7 @@ async def speed(size, folder):
 
 async def warm_searches(slack, reader, audience):
     """Returns the slowest's time."""
-    rank, in_index, slowest = search_finding.Finder._rank_indexed, [], 0
+    rank, in_index, slowest = finding.Finder._rank_indexed, [], 0
 
     async def timed(finder):
         started = time.perf_counter()
@@ -188,7 +188,7 @@ async def warm_searches(slack, reader, audience):
         in_index.append(time.perf_counter() - started)
         return ranking
 
-    search_finding.Finder._rank_indexed = timed
+    finding.Finder._rank_indexed = timed
     slack.calls_per_minute, window, pacing.WINDOW_SECONDS = {}, pacing.WINDOW_SECONDS, 0
     for words in (
         "w9000x",
@@ -205,7 +205,7 @@ async def warm_searches(slack, reader, audience):
         slowest = max(slowest, statistics.median(times))
         figures = f"{statistics.median(times):.2f} s, {statistics.median(indexed) * 1000:.0f} ms in the index"
         print(f"  warm, {words}: {figures}, {len(slack.calls)} calls")
-    search_finding.Finder._rank_indexed, pacing.WINDOW_SECONDS = rank, window
+    finding.Finder._rank_indexed, pacing.WINDOW_SECONDS = rank, window
     return slowest
 
 

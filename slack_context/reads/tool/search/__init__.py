@@ -5,24 +5,24 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...files.order import only_listed, wanted_files
-from ...formats.frame import Frame
-from ...model import Gap, LeftOut
-from ...model.result import ThreadContext
-from ...payload import Node, string
-from ...search.coverage import thread_query
-from ...search.index import IndexLost
-from ...search.indexes import now
-from ...search.query import Search
-from ...select.draft import Drafts
-from ...select.view import failure_of
-from ...slack.base import SourceError
-from ..finish import finish
-from ..gather import Read
-from .schema import Call
-from .search_finding import Finder, Findings
-from .search_layout import Layout
-from .search_notes import SearchNotes, search_again
+from ....files.order import only_listed, wanted_files
+from ....formats.frame import Frame
+from ....model import Gap, LeftOut
+from ....model.result import ThreadContext
+from ....payload import Node, string
+from ....search.coverage import thread_query
+from ....search.index import IndexLost
+from ....search.indexes import now
+from ....search.query import Search
+from ....select.draft import Drafts
+from ....select.view import failure_of
+from ....slack.base import SourceError
+from ...finish import finish
+from ...gather import Read
+from ..schema import Call
+from .finding import Finder, Findings
+from .layout import Layout
+from .notes import SearchNotes, search_again
 
 MAX_CHARS = 10_000
 

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from ...formats.notes import Notes
-from ...formats.quoting import label
-from ...formats.times import MINUTE, Clock
-from ...model import END_OF_TIME, LeftOut, Reason, Span
-from ...model.refs import Ref
-from ...payload import format_ts
-from ...search.coverage import Coverage
-from ...search.ranking import best
-from ...slack.base import History
-from .schema import Call
-from .search_finding import Findings
+from ....formats.notes import Notes
+from ....formats.quoting import label
+from ....formats.times import MINUTE, Clock
+from ....model import END_OF_TIME, LeftOut, Reason, Span
+from ....model.refs import Ref
+from ....payload import format_ts
+from ....search.coverage import Coverage
+from ....search.ranking import best
+from ....slack.base import History
+from ..schema import Call
+from .finding import Findings
 
 _MAX_CHANNELS_NAMED = 5
 _HIDDEN = {"app": "apps' messages", "unverified": "messages by people who are not on the allow-list"}

@@ -5,20 +5,20 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...formats.times import MINUTE
-from ...model import Span
-from ...payload import Node, mapping, parse_ts, string
-from ...search.coverage import Coverage, UnreadThread, page_query, thread_query
-from ...search.index import ChannelIndex, IndexLost, Lookup, root_time
-from ...search.indexes import OUT_OF_REACH, now
-from ...search.query import Search, Term
-from ...search.ranking import MAX_THREADS, Criteria, Hit, Matches, best, weights_of
-from ...search.sharing import Fetch
-from ...search.words import folded
-from ...slack.base import History, Query
-from ...slack.pacing import CEILINGS, Priority
-from ..gather import Read
-from .search_criteria import Resolver
+from ....formats.times import MINUTE
+from ....model import Span
+from ....payload import Node, mapping, parse_ts, string
+from ....search.coverage import Coverage, UnreadThread, page_query, thread_query
+from ....search.index import ChannelIndex, IndexLost, Lookup, root_time
+from ....search.indexes import OUT_OF_REACH, now
+from ....search.query import Search, Term
+from ....search.ranking import MAX_THREADS, Criteria, Hit, Matches, best, weights_of
+from ....search.sharing import Fetch
+from ....search.words import folded
+from ....slack.base import History, Query
+from ....slack.pacing import CEILINGS, Priority
+from ...gather import Read
+from .criteria import Resolver
 
 _PAGES_OF_A_CHANNEL = 12
 # With more channels than this, one whose newest page was read within a minute is not read again.

@@ -4,13 +4,13 @@ import asyncio
 import json
 from collections.abc import Iterable, Mapping
 
-from ...payload import Node, string
-from ...search.query import Search, Term, name_words
-from ...search.ranking import Criteria
-from ...select.authors import Roster, app_name, hidden_as
-from ...slack.directory import soon
-from ...slack.people import Profile
-from ..gather import Read
+from ....payload import Node, string
+from ....search.query import Search, Term, name_words
+from ....search.ranking import Criteria
+from ....select.authors import Roster, app_name, hidden_as
+from ....slack.directory import soon
+from ....slack.people import Profile
+from ...gather import Read
 
 _MAX_NAMESAKES = 20
 

@@ -7,23 +7,23 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ...formats.times import Clock
-from ...model import Gap, Passage, ThreadMessage
-from ...model.refs import Ref
-from ...payload import Node, format_ts, parse_ts
-from ...render import extract_text
-from ...search.index import author_key
-from ...search.ranking import Hit
-from ...select import shares
-from ...select.budget import shown_message
-from ...select.draft import Drafts, Parts
-from ...select.headings import heading_of
-from ...select.shares import Share
-from ...select.view import View
-from ...settings import Settings
-from ...slack.base import History
-from .search_finding import Findings
-from .search_notes import SearchNotes
+from ....formats.times import Clock
+from ....model import Gap, Passage, ThreadMessage
+from ....model.refs import Ref
+from ....payload import Node, format_ts, parse_ts
+from ....render import extract_text
+from ....search.index import author_key
+from ....search.ranking import Hit
+from ....select import shares
+from ....select.budget import shown_message
+from ....select.draft import Drafts, Parts
+from ....select.headings import heading_of
+from ....select.shares import Share
+from ....select.view import View
+from ....settings import Settings
+from ....slack.base import History
+from .finding import Findings
+from .notes import SearchNotes
 
 # What one message may take when not everything fits whole.
 _MATCH, _CONTEXT = Share(1, 8), Share(1, 25)
