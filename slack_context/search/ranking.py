@@ -19,7 +19,7 @@ from .index import Entry, Lookup
 from .query import Term
 
 MAX_THREADS = 10
-MAX_FIRINGS_WITH_REPLIES = 25
+MAX_THREADS_WITH_FIRINGS = 25
 
 # The share of a message's weight that reaches the next one, and then the one after that or a whole thread.
 _NEAR, _FAR = 0.3, 0.15
@@ -54,7 +54,7 @@ class Criteria:
 
     @property
     def authors_to_look_up(self) -> set[str]:
-        return {*(self.by or ()), *self.hidden, *self.own}
+        return {*(self.by or ()), *self.hidden, *self.apps}
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,7 @@ class Matches:
         self._weight = functools.cache(lambda have: sum(weights[t] for t, bit in bits.items() if have & bit))
         self._skipped = self._times_by(criteria.hidden) | {question}
         self._agents = self._times_by(criteria.own).union(lookup.times_by_term[criteria.mention_of_agent])
+        self._apps = self._times_by(criteria.apps)
         self._terms: dict[int, int] = {}
         for term, bit in bits.items():
             self._terms |= {time: self._terms.get(time, 0) | bit for time in lookup.times_by_term[term]}
@@ -117,11 +118,16 @@ class Matches:
         weight: float = self._weight(self._terms.get(time, 0))
         return weight * _AGENTS_SHARE if time in self._agents else weight
 
+    def count_firings(self, alarm: int) -> int:
+        """How many of the apps' posts match as this alarm does."""
+        return sum(self._terms.get(time) == alarm for time in self._eligible & self._apps)
+
     def seeds(self, *, is_whole: bool) -> set[int]:
         """The messages whose threads are worth ranking in full: the strongest, of each kind that matters."""
         if is_whole:
             return self._eligible
-        pools = [self._eligible, self._lookup.roots_with_replies.intersection(self._terms)]
+        roots = self._lookup.roots_with_replies.intersection(self._terms)
+        pools = [self._eligible - self._apps, self._eligible & self._apps, roots]
         return {time for pool in pools for time in self._strongest(pool)}
 
     def _strongest(self, times: Iterable[int]) -> list[int]:
@@ -205,14 +211,19 @@ def _context_of(place: int, thread: Sequence[Entry], *, is_root: bool) -> Iterat
         yield _LAST, thread[-1]
 
 
-def best(hits: Iterable[Hit]) -> list[Hit]:
-    """The hits to show, best first: a few threads, and every firing of an alarm that is among them."""
+def best(hits: Iterable[Hit], most_threads: int = MAX_THREADS_WITH_FIRINGS) -> list[Hit]:
+    """The hits to show, best first: a few threads, and the other firings of an alarm that is among them."""
     ranked = sorted(hits, key=lambda hit: (hit.score, max(hit.matches)), reverse=True)
-    chosen = [hit for hit in ranked[:MAX_THREADS] if hit.score >= _WEAKEST * ranked[0].score]
-    alarm = next(
-        (hit.alarm for hit in chosen if hit.alarm and hit.score >= _WEAKEST_FIRING * ranked[0].score), 0
+    # An alarm takes one place, however often it fired.
+    kinds: dict[object, list[Hit]] = defaultdict(list)
+    for hit in ranked:
+        if hit.score >= _WEAKEST * ranked[0].score:
+            kinds[hit.channel, hit.alarm, 0 if hit.alarm else hit.root].append(hit)
+    top = list(kinds.values())[:MAX_THREADS]
+    chosen = [first for first, *_ in top]
+    firings = next(
+        (rest for first, *rest in top if rest and first.score >= _WEAKEST_FIRING * chosen[0].score), []
     )
-    firings = [hit for hit in ranked[len(chosen) :] if alarm and hit.alarm == alarm]
-    with_replies = [hit for hit in firings if hit.has_replies]
-    room = MAX_FIRINGS_WITH_REPLIES - sum(hit.has_replies for hit in chosen)
-    return [*chosen, *with_replies[:room], *(hit for hit in firings if not hit.has_replies)]
+    room = max(most_threads - sum(hit.has_replies for hit in chosen), 0)
+    with_replies = [hit for hit in firings if hit.has_replies][:room]
+    return [*chosen, *with_replies, *(hit for hit in firings if not hit.has_replies)]

@@ -21,20 +21,22 @@ UNSPACED = re.compile(
 # Bold, italics or code may start in the middle of a word. The last three only shape emoji.
 _STYLE_MARKS = re.compile("[*`\u200d\ufe0e\ufe0f]|~~")
 _LINK_ADDRESS = re.compile(r"(?<=\])\(\w+:[^\s()]*\)")
-_SYMBOLIC = re.compile(r"\[\w+\]|\b\w(?:\+\+|#)")
+# A person sees a picture, so :rotating_light: must not be found by "rotate".
+_EMOJI = re.compile(r"(?<!\w):[a-z][a-z0-9_+-]*:(?!\w)")
+_SYMBOLIC = re.compile(rf"\[\w+\]|\b\w(?:\+\+|#)|{_EMOJI.pattern}")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _CAMEL_WORD = re.compile(r"(?<![A-Za-z])[A-Z]*[a-z]+[A-Z][A-Za-z]*")
 
 
 def folded(text: str) -> str:
-    """Text without style or case, and with a space around each character of an unspaced script."""
-    text = unicodedata.normalize("NFKC", _STYLE_MARKS.sub("", visible(text))).casefold()
+    """Text without style, emoji or case, and with a space around each character of an unspaced script."""
+    text = unicodedata.normalize("NFKC", _EMOJI.sub(" ", _STYLE_MARKS.sub("", visible(text)))).casefold()
     return text if text.isascii() else UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
 
 
 def symbolic_words(text: str) -> list[str]:
-    """A made-up word for each `[ERROR]` or `C++`, whose punctuation the tokenizer would drop."""
-    return [f"x{digest(match.casefold())}0" for match in _SYMBOLIC.findall(text)]
+    """A made-up word for each `[ERROR]`, `C++` or `:fire:`, whose punctuation the tokenizer would drop."""
+    return [f"x{digest(match.casefold())}0" for match in _SYMBOLIC.findall(_STYLE_MARKS.sub("", text))]
 
 
 def split_camel_case(word: str) -> str:
@@ -43,6 +45,6 @@ def split_camel_case(word: str) -> str:
 
 def indexed_text(rendered: str) -> str:
     """All that a rendered message can be found by. Links' addresses go last, so that they break no phrase."""
-    words = folded(_LINK_ADDRESS.sub("", rendered))
+    text = _LINK_ADDRESS.sub("", rendered)
     extras = [*_LINK_ADDRESS.findall(rendered), *map(split_camel_case, _CAMEL_WORD.findall(rendered))]
-    return " ".join([words, folded(" ".join(extras)), *symbolic_words(words)])
+    return " ".join([folded(text), folded(" ".join(extras)), *symbolic_words(text)])

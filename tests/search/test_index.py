@@ -289,7 +289,7 @@ threads = [slack.thread(*[{"user": mira, "text": "hay"}] * 2, channel=channel) f
 reader = ThreadReader(slack, index_folder=sys.argv[1])
 reader.read(*threads[0])
 assert "slack_context.search.index" not in sys.modules
-assert "is being read" in reader.call_tool({"search": "needle"}, Audience(channel, [mira])).text
+assert "meanwhile" in reader.call_tool({"search": "needle"}, Audience(channel, [mira])).text
 """
 
 

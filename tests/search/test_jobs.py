@@ -30,7 +30,9 @@ async def test_an_alarms_firings_come_compactly_with_the_fix_from_an_old_thread(
             office.post(reply, root["ts"])
     context = await office.search("has orders-api-5xx-high fired before, and what fixed it?")
     assert "raised the PgBouncer pool" in context.text and "latency" not in context.text
-    (times,) = re.findall(r"19 posts with its heading were found, of (.*):\]", context.text)
+    (times,) = re.findall(
+        r"19 posts have its heading, of (.*)\. Those that have replies follow", context.text
+    )
     assert times.count(":") == 19 and context.text.count("Threshold") == 1
     assert len(context.text) <= 10_000 and not office.slack.rate_limited
 
@@ -162,7 +164,7 @@ async def test_an_app_with_one_call_a_minute_spends_it_on_the_best_thread(office
     office.hurry()
     context = await office.search("disk")
     assert "cleaned it" in context.text and "Not searched yet" in context.text
-    assert "is being read" not in context.text
+    assert "meanwhile" not in context.text
     office.lift_limits()
     office.slack.calls.clear()
     await office.settled()
@@ -217,3 +219,17 @@ async def test_an_indexed_channel_that_may_not_be_read_changes_nothing(office):
     after = await office.search("merger date", "all", audience)
     assert after == before and after.messages[0].text == "merger" and after.read_from == (shared,)
     assert "Other channels may not be read from here" in after.text
+
+
+async def test_a_noisy_alarm_takes_neither_all_the_places_nor_all_the_calls(office):
+    security = office.slack.add_channel("security")
+    office.thread("how do we roll the secrets?", "key rotation: run keyctl", channel=security)
+    office.chatter(7, security)
+    for _ in range(150):
+        office.thread(app(":rotating_light: cache keys evicted"), "ack")
+    context = await office.search("rotate keys", "all")
+    assert context.messages[1].text == "key rotation: run keyctl"
+    assert re.search(r"the replies of 1\d\d threads in #alerts \(1\d\d\)", context.text)
+    await office.fill()
+    assert "150 posts match alike. At least" in (await office.search(":rotating_light:")).text
+    assert not await office.matches("rotate")

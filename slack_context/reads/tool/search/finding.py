@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -44,6 +45,8 @@ class Searched:
     pages: list[Span] = field(default_factory=list)
     threads: set[int] = field(default_factory=set)
     """The roots of those that were read."""
+    was_indexed: bool = False
+    """True if some of it had been read before this search."""
     failure: str = ""
     """Why the last read that failed did."""
 
@@ -85,16 +88,6 @@ class Findings:
             return ""
         return next((searched.failure for searched in self.channels.values() if searched.failure), "")
 
-    @property
-    def rests_on_earlier_reads(self) -> bool:
-        return any(
-            lookup.coverage.listed_before(self.started)
-            or lookup.roots_with_replies.difference(
-                self.channels[channel].threads, (thread.root for thread in lookup.coverage.unread)
-            )
-            for channel, lookup in self.ranking.lookups.items()
-        )
-
 
 class Finder:
     """Makes one search."""
@@ -133,7 +126,13 @@ class Finder:
     async def _find(self) -> Findings:
         ranking = await self._rank_indexed()
         for round_number in range(_ROUNDS):
-            queries = await self._queries_for(best(ranking.hits))
+            # Other channels' threads come before most of an alarm's firings.
+            is_shared = (
+                round_number == 0 and sum(bool(e.coverage.unread) for e in ranking.lookups.values()) > 1
+            )
+            queries = await self._queries_for(
+                best(ranking.hits, MAX_THREADS) if is_shared else best(ranking.hits)
+            )
             if round_number == 0:
                 queries += await asyncio.to_thread(self._promising, ranking, queries)
             has_changed = await self._read_and_store(queries)
@@ -148,11 +147,13 @@ class Finder:
     async def _list_channels(self, records: Mapping[str, Node]) -> None:
         """Bring the channels' lists of threads up to date, the stalest first."""
         coverages = {key: await self._coverage(searched) for key, searched in self._channels.items()}
+        for channel, coverage in coverages.items():
+            self._channels[channel].was_indexed = bool(coverage.listed)
         due = sorted(coverages, key=lambda key: (coverages[key].checked, not self._is_on_topic(records[key])))
         if len(due) > _FEW_CHANNELS:
             due = [channel for channel in due if coverages[channel].checked < self._started - MINUTE]
         # Hits on pages that were read earlier need calls of their own.
-        is_cold = not any(coverage.listed for coverage in coverages.values())
+        is_cold = not any(searched.was_indexed for searched in self._channels.values())
         calls = CEILINGS["scan"] - (0 if is_cold else MAX_THREADS)
         priority: Priority = "tool" if len(self._channels) == 1 else "scan"
         queries = [page_query(channel, Span(0, self._span.latest), priority) for channel in due]
@@ -195,24 +196,27 @@ class Finder:
 
     def _promising(self, ranking: Ranking, planned: Sequence[Query]) -> list[Query]:
         """Unread threads: where the root matches, then where someone named replied, then the newest."""
-        named = self._resolver.named
+        named, most = self._resolver.named, CEILINGS["scan"]
 
-        def promise(channel: str, thread: UnreadThread) -> tuple[bool, float, bool, int]:
+        def promise(pair: tuple[str, UnreadThread]) -> tuple[bool, float, bool, int]:
+            channel, thread = pair
             repliers = thread.repliers.split()
             has_named = not named.isdisjoint(repliers)
             lacks_author = ranking.criteria.by is not None and 0 < len(repliers) < _REPLIERS_LISTED
             strength = ranking.matches[channel].strength(thread.root)
             return has_named or not (named and lacks_author), strength, has_named, thread.latest
 
-        unread = [
-            (key, thread) for key, lookup in ranking.lookups.items() for thread in lookup.coverage.unread
+        by_channel = [
+            sorted(((key, thread) for thread in lookup.coverage.unread), key=promise, reverse=True)[:most]
+            for key, lookup in ranking.lookups.items()
         ]
-        unread.sort(key=lambda pair: promise(*pair), reverse=True)
-        queries = [
-            thread_query(channel, thread.root, "scan") for channel, thread in unread[: CEILINGS["scan"]]
-        ]
+        # Every other thread is the next channel's best, so that one noisy channel cannot take all the calls.
+        overall = sorted(itertools.chain(*by_channel), key=promise, reverse=True)
+        in_turn = filter(None, itertools.chain(*itertools.zip_longest(*by_channel)))
+        mixed = dict.fromkeys(itertools.chain(*zip(overall, in_turn, strict=True)))
+        queries = [thread_query(channel, thread.root, "scan") for channel, thread in mixed]
         threads = {query.ref for query in planned if query.ref.thread_ts}
-        return [query for query in queries if query.ref not in threads][: CEILINGS["scan"] - len(threads)]
+        return [query for query in queries if query.ref not in threads][: most - len(threads)]
 
     async def _read_and_store(self, queries: Sequence[Query]) -> bool:
         """True if the index changed. `queries` are in order of importance."""

@@ -65,7 +65,7 @@ class _Claim(NamedTuple):
 
 class Layout:
     def __init__(self, findings: Findings, notes: SearchNotes, settings: Settings) -> None:
-        self._notes, self._settings = notes, settings
+        self._findings, self._notes, self._settings = findings, notes, settings
         weights = findings.ranking.weights
         rarest_first = sorted(weights, key=weights.__getitem__, reverse=True)
         self._words = _ENDING.sub("", " ".join(form for term in rarest_first for form in term.forms))
@@ -132,7 +132,15 @@ class Layout:
             title += f", under a matching post of {Clock().write(hit.root)}"
         if section.twins:
             times = ", ".join(map(clock.write, sorted([hit.root, *section.twins])))
-            title += f". {len(section.twins) + 1} posts with its heading were found, of {times}"
+            total = self._findings.ranking.matches[hit.channel].count_firings(hit.alarm)
+            found = sum(
+                (each.channel, each.alarm) == (hit.channel, hit.alarm) for each in self._findings.hits
+            )
+            count = f"{len(section.twins) + 1} posts have its heading"
+            if total > found:
+                title += f". {total:,} posts match alike. At least {count}, among them those of {times}"
+            else:
+                title += f". {count}, of {times}. Those that have replies follow"
         return f"[{title}:]"
 
     def fit(self, drafts: Drafts, room: int, size: Callable[[Passage], int]) -> Parts[Passage]:
@@ -169,6 +177,8 @@ class Layout:
                 message = shown_message(
                     draft, post, max(context_limit if is_brief else match_limit, _SHORTEST_CUT)
                 )
+                # The replies under a repeated alarm are what its search is after, so they can be cited.
+                is_match |= section.is_repeat or bool(section.twins)
                 messages.append(replace(message, is_match=is_match))
             gaps = [*draft.gaps, *self._other_replies(section, messages)]
             passages.append(replace(draft.passage, items=(*messages, *gaps)))

@@ -13,10 +13,11 @@ from ....payload import format_ts
 from ....search.coverage import Coverage
 from ....search.ranking import best
 from ....slack.base import History
+from ....slack.pacing import CEILINGS
 from ..schema import Call
 from .finding import Findings
 
-_MAX_CHANNELS_NAMED = 5
+_MAX_CHANNELS_NAMED = 8
 _HIDDEN = {"app": "apps' messages", "unverified": "messages by people who are not on the allow-list"}
 
 
@@ -97,22 +98,24 @@ class SearchNotes:
         return [f"[{summary}]", *gaps]
 
     def _not_yet_read(self, is_filling: bool) -> Iterator[LeftOut]:
-        threads = sum(len(coverage.unread) for coverage in self._coverages.values())
-        unlisted = [channel for channel, coverage in self._coverages.items() if coverage.next_hole]
-        parts = [f"the replies of {_count(threads, 'thread')}"] if threads else []
-        if unlisted:
-            latest = max(hole.latest for channel in unlisted if (hole := self._coverages[channel].next_hole))
+        unread = +Counter({channel: len(coverage.unread) for channel, coverage in self._coverages.items()})
+        holes = {
+            channel: hole for channel, coverage in self._coverages.items() if (hole := coverage.next_hole)
+        }
+        where = self._in_channels({channel: f" ({count:,})" for channel, count in unread.most_common()})
+        parts = [f"the replies of {_count(unread.total(), 'thread')}{where}"] if unread else []
+        if holes:
+            latest = max(hole.latest for hole in holes.values())
             which = f"posts before {Clock().write(latest)}" if latest < self.findings.started else "posts"
-            parts.append(f"{which}{self._in_channels(unlisted)}, and their replies")
+            parts.append(f"{which}{self._in_channels(dict.fromkeys(holes, ''))}, and their replies")
         if parts:
             why = f" ({self._failure})" if self._failure else ""
-            how = (
-                "The rest is being read, about 20 threads a minute"
-                if is_filling
-                else "Each search reads more"
+            words = f"Not searched yet{why}: {'; '.join(parts)}."
+            words += " Searching again reads more, but only after a minute"
+            words += (
+                f". About {CEILINGS['background']} threads a minute are read meanwhile" if is_filling else ""
             )
-            words = f"Not searched yet{why}: {'; '.join(parts)}. {how}"
-            yield self._note("unread", threads, words, self.call.span)
+            yield self._note("unread", unread.total(), words, self.call.span)
 
     def _too_old(self) -> Iterator[LeftOut]:
         holes = {
@@ -120,7 +123,8 @@ class SearchNotes:
         }
         if holes:
             latest = max(hole.latest for hole in holes.values())
-            words = f"Posts before {Clock().write(latest)}{self._in_channels(holes)} were not searched"
+            where = self._in_channels(dict.fromkeys(holes, ""))
+            words = f"Posts before {Clock().write(latest)}{where} were not searched"
             yield self._note("unread", 0, f"{words}, nor their replies", Span(0, latest))
 
     def _unconfirmed(self) -> Iterator[LeftOut]:
@@ -140,7 +144,7 @@ class SearchNotes:
             where = where if all(searched.pages for searched in channels.values()) else ""
             words = f"What was written or edited since {since}{where} may be missed"
             yield self._note("unchecked", 0, words, self.call.span)
-        elif self.findings.rests_on_earlier_reads:
+        elif any(searched.was_indexed for searched in channels.values()):
             yield self.notes.left_out("unchecked", 0, "Part of it was read earlier, so an edit may be missed")
 
     def room_for_rest(self) -> list[LeftOut]:
@@ -171,10 +175,14 @@ class SearchNotes:
     def _note(self, reason: Reason, count: int, words: str, span: Span) -> LeftOut:
         return self.notes.left_out(reason, count, words, **search_again(self.call, self.notes, span))
 
-    def _in_channels(self, channels: Collection[str]) -> str:
+    def _in_channels(self, channels: Mapping[str, str]) -> str:
+        """`channels` has what to write after each one's name."""
         if len(self.channel_names) == 1:
             return ""
-        names = [f"#{label(self.channel_names[channel], 80) or channel}" for channel in channels]
+        names = [
+            f"#{label(self.channel_names[channel], 80) or channel}{after}"
+            for channel, after in channels.items()
+        ]
         more = f" and {len(names) - _MAX_CHANNELS_NAMED:,} more" if len(names) > _MAX_CHANNELS_NAMED else ""
         return f" in {', '.join(names[:_MAX_CHANNELS_NAMED])}{more}"
 
