@@ -40,6 +40,8 @@ _JOIN = "If it is a public channel, both the asker and the bot must be in it. Ot
 _FOR_A_JOB = "Say in your answer that it could not be read, and why"
 _MAX_SHARES_CHECKED = 5
 _MAX_CHANNELS_NAMED = 20
+# For more channels than this, one list of the bot's channels is cheaper than a call for each.
+_MAX_SINGLE_RECORDS = 5
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class GuardedSource:
         self._records: dict[str, Node] = {}
         self._record_lookups: SharedCalls[Node] = SharedCalls()
         self._places_lookup: asyncio.Future[list[_Place]] | None = None
+        self._has_listed = False
         self._opened: dict[str, None] = {}
 
     @property
@@ -129,22 +132,21 @@ class GuardedSource:
     async def readable(self, channels: Iterable[str], *, needs_bot: bool = True) -> list[str]:
         """Those that may be read. Without `needs_bot`, a public channel that the bot is not in counts too."""
         channels = list(channels)
+        if len(set(channels) - self._records.keys()) > _MAX_SINGLE_RECORDS and not self._has_listed:
+            with contextlib.suppress(SourceError):
+                await self._list_channels()
         verdicts = await asyncio.gather(*(self._may_read(each, needs_bot=needs_bot) for each in channels))
         return [channel for channel, is_allowed in zip(channels, verdicts, strict=True) if is_allowed]
 
     async def channels(self) -> list[Node]:
         """The records of this conversation and the bot's channels that may be read. Raises SourceError."""
-        membership, deadline = self._source.membership, self._deadline
-        with_private = self._settings.private_in_dm or bool(self._settings.readable_channels)
-        listed, places = await asyncio.gather(
-            membership.channels(deadline, with_private=with_private), self._places()
-        )
-        self._records |= {string(record.get("id")): {"is_member": True} | record for record in listed}
-        candidates = [string(record.get("id")) for record in listed]
+        candidates, places = await asyncio.gather(self._list_channels(), self._places())
         # Only the channels of whoever is in a DM need their members checked, which takes a call for each.
         for place in places:
             if place.dm_with and (self._settings.private_in_dm or not place.reads_public):
-                theirs = await membership.channels(deadline, with_private=with_private, user=place.dm_with)
+                theirs = await self._source.membership.channels(
+                    self._deadline, with_private=self._lists_private, user=place.dm_with
+                )
                 ids = {record.get("id") for record in theirs}
                 candidates = [
                     c for c in candidates if c in ids or (place.reads_public and _is_public(self._records[c]))
@@ -170,6 +172,18 @@ class GuardedSource:
         if self._audience.targets is not None:
             return f"{reason}. {_FOR_A_JOB}" if why_not else f"{reason}. {_INVITE}. {_FOR_A_JOB}"
         return f"{reason}. {_ASK_ELSEWHERE if why_not else _INVITE if places[0].reads_public else _JOIN}"
+
+    @property
+    def _lists_private(self) -> bool:
+        return self._settings.private_in_dm or bool(self._settings.readable_channels)
+
+    async def _list_channels(self) -> list[str]:
+        """The ids of the bot's channels, whose records then need no call of their own."""
+        self._has_listed = True
+        listed = await self._source.membership.channels(self._deadline, with_private=self._lists_private)
+        records = {string(record.get("id")): {"is_member": True} | record for record in listed}
+        self._records = records | self._records
+        return list(records)
 
     async def _channel_name(self, channel: str) -> str:
         with contextlib.suppress(SourceError, TimeoutError):

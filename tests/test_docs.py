@@ -56,7 +56,7 @@ def test_the_settings_shown_are_all_of_them_at_their_defaults():
     (example,) = blocks("yaml")
     extra = YAML(typ="safe").load(example)["platforms"]["slack"]["extra"]
     assert set(extra) == set(FIELD_OF_KEY)
-    assert read_settings(extra) == (slack_context.Settings(), [])
+    assert read_settings(extra) == read_settings({})
 
 
 def test_the_fixture_shown_passes(tmp_path):

@@ -330,3 +330,12 @@ async def test_a_result_says_where_it_was_read_from_and_who_else_may_see_it(loca
         assert (await reader.call_tool({}, audience)).read_from == ()
         assert await reader.readable([THERE, ANY_PUBLIC], audience) == {THERE, ANY_PUBLIC}
         assert await reader.readable([THERE, ANY_PUBLIC], Audience(HERE, [GUEST])) == set()
+
+
+async def test_many_channels_are_checked_in_one_call(local):
+    audience, _ = stage(local)
+    channels = [local.add_channel(f"team-{number}") for number in range(80)]
+    private = local.add_channel("merger", private=True)
+    async with ThreadReader(local) as reader:
+        assert await reader.readable([*channels, private], audience) == set(channels)
+    assert local.count("users.conversations") == 1 and local.count("conversations.info") <= 2
