@@ -3,7 +3,6 @@
 import asyncio
 import re
 import time
-import unicodedata
 from collections.abc import Iterator, Mapping
 
 from ...access import ANY_PUBLIC
@@ -12,7 +11,7 @@ from ...formats.mentions import with_id
 from ...formats.quoting import label, quote
 from ...model.result import ThreadContext
 from ...payload import Node, items, nodes, string
-from ...search.words import folded
+from ...search.query import name_words
 from ...slack.api import SlackError
 from ...slack.base import SourceError
 from ...slack.people import Profile
@@ -23,7 +22,6 @@ _MOST_SHOWN, _MOST_MEMBERS = 10, 50
 # The budget that each person needs, and each of a group's members.
 _PERSON_ROOM, _MEMBER_ROOM = 1_000, 200
 _USER_ID = re.compile(r"[UW][A-Z0-9]{2,}")
-_ACCENT = re.compile("[\u0300-\u036f]")
 _ONLY_HERE = "From here, only the people in this conversation can be looked up"
 
 
@@ -70,23 +68,17 @@ async def _people_here(read: Read, name: str) -> dict[str, Profile]:
 
 def _named(people: Mapping[str, Profile], name: str) -> dict[str, Profile]:
     """Those who have exactly this name. Failing that, those whose names' words begin with its words."""
-    name = _plain(name)
+    wanted = name_words(name)
     names = {
-        user: [_plain(n) for n in (user, p.name, p.real_name, p.handle)]
-        for user, p in people.items()
-        if p.name
+        user: [name_words(n) for n in (p.name, p.real_name, p.handle)] for user, p in people.items() if p.name
     }
-    found = [user for user, own in names.items() if name in own] or [
+    found = [user for user, own in names.items() if user == name or (wanted and wanted in own)] or [
         user
-        for user, (_, *own) in names.items()
-        if all(any(word.startswith(start) for word in " ".join(own).split()) for start in name.split())
+        for user, own in names.items()
+        if wanted and all(any(word.startswith(start) for words in own for word in words) for start in wanted)
     ]
     found.sort(key=lambda user: people[user].standing_in_teams == "deactivated")
     return {user: people[user] for user in found}
-
-
-def _plain(name: str) -> str:
-    return _ACCENT.sub("", unicodedata.normalize("NFD", folded(name)))
 
 
 def _person(user: str, profile: Profile) -> Iterator[str]:
@@ -113,10 +105,9 @@ async def _groups(read: Read, name: str) -> tuple[list[Node], str]:
         )
     except SlackError as error:
         return [], f"Groups were not searched: {error}"
-    groups = nodes(answer.get("usergroups"))
-    return [
-        g for g in groups if _plain(name) in (_plain(string(g.get(k))) for k in ("id", "handle", "name"))
-    ], ""
+    wanted, groups = name_words(name), nodes(answer.get("usergroups"))
+    keys = ("id", "handle", "name")
+    return [g for g in groups if wanted and any(name_words(string(g.get(key))) == wanted for key in keys)], ""
 
 
 async def _group(read: Read, group: Node) -> list[str]:
