@@ -7,10 +7,9 @@ import dataclasses
 import functools
 import logging
 import sys
-from importlib import import_module
 from typing import Any
 
-from .gateway import job_hooks
+from .gateway import job_hooks, seams
 
 log = logging.getLogger("slack_context")
 
@@ -36,8 +35,8 @@ def register(context: Any) -> None:
     if hasattr(context, "register_platform_handler"):
         context.register_platform_handler("slack", lambda app, adapter: attach(adapter, "plugin"))
         return
-    registry = import_module("gateway.platform_registry").platform_registry
-    entry = registry.get("slack")
+    registry = seams.PLATFORMS.find()
+    entry = registry.get("slack") if registry else None
     if entry is None:
         log.error("slack-context cannot load as a plugin in this Hermes. Run: slack-context patch apply")
         return

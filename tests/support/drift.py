@@ -12,7 +12,7 @@ _CLASSES = {
     "store": ("gateway/session.py", "SessionStore"),
     "database": ("hermes_state.py", "SessionDB"),
 }
-UNRENAMEABLE = {"connect", "disconnect", "send", "registry"}
+UNRENAMEABLE = {"connect", "disconnect", "send", "registry", "platform_registry"}
 """Seams whose names Hermes also uses for other libraries' methods, or for modules."""
 FACTS = ("checkout is failing", "orders-api-5xx-high", "rolling back now", "errors are falling")
 

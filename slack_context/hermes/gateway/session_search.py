@@ -51,7 +51,9 @@ def _search(settings: Settings, original: Callable[..., str], *args: Any, **kwar
 
 def _with_results(found: Node, results: list[Node]) -> Node:
     if not results:
-        found = {"success": True, "message": _NONE_FOUND}
+        # Hermes says so if its index is incomplete.
+        caveat = {key: found[key] for key in ("index_rebuild",) if key in found}
+        found = {"success": True, "message": _NONE_FOUND, **caveat}
     # Hermes's other counts, and its message when browsing, include what was left out.
     kept = {key: value for key, value in found.items() if key != "sessions_searched"}
     if found.get("mode") == "browse":
