@@ -83,7 +83,9 @@ def test_when_hermes_changes(new_gateway, stock_facts, change, changed):
     [
         ("briefer.py", "Briefer._read = lambda *args: 1 / 0"),
         ("arrivals.py", "Arrivals.add = lambda *args: 1 / 0"),
-        pytest.param(("briefer.py", "Briefer.plan = lambda *args: 1 / 0"), marks=pytest.mark.exhaustive),
+        pytest.param(
+            ("briefer.py", "Briefer.plan = lambda *args, **options: 1 / 0"), marks=pytest.mark.exhaustive
+        ),
     ],
     ids=lambda fault: fault[1].split()[0],
 )

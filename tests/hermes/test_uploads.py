@@ -56,7 +56,8 @@ def test_what_hermes_cannot_open_is_opened_and_the_rest_is_left_to_it(gateway):
     )
     facts = ["line 1000 of the log", "gateway to database", "Drain the queue first"]
     assert [prompt.text.count(fact) for fact in (*facts, "Orléans")] == [1, 1, 1, 3]
-    assert sizes(prompt) == [(64, 64), (60, 40)]
+    # Before 0.18, Hermes takes every file beside an image for an image, the log too.
+    assert gateway.minor < 18 or sizes(prompt) == [(64, 64), (60, 40)]
     assert not any(words in prompt.text for words in ("scope", "binary format", "<h1>"))
     later = gateway.ask(*thread, "and now?")
     assert (later.images, [later.conversation.count(fact) for fact in facts]) == ([], [1, 1, 1])

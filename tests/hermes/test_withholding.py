@@ -3,9 +3,11 @@
 import json
 import os
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from slack_context.hermes.gateway.withholding import Withholding
 from slack_context.hermes.rehearsal.gateway import typed
 from slack_context.hermes.rehearsal.slack import ASKER
 
@@ -181,6 +183,16 @@ def test_whoever_joins_during_a_read_must_pass_too(gateway, secret):
     )
     gateway.wait_for_reply(*thread, last.answer)
     assert secret not in str(last.messages)
+
+
+async def test_an_error_of_ours_withholds_what_may_have_been_read_elsewhere_and_nothing_else():
+    broken = SimpleNamespace(find=lambda seam: None)
+    event = SimpleNamespace(source=SimpleNamespace(chat_id="C1"))
+    plain = [{"role": "user", "content": "hello"}]
+    with_a_read = [*plain, {"role": "assistant", "tool_calls": [{"function": {"name": "slack_read"}}]}]
+    for history in (plain, with_a_read):
+        await Withholding(broken, broken).filter(event, history)
+    assert (len(plain), with_a_read) == (1, [])
 
 
 @pytest.mark.exhaustive

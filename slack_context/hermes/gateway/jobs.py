@@ -125,4 +125,7 @@ def _connect() -> Connection | None:
     readers = Readers(settings, offers_tool=settings.max_tool_calls > 0 and tool.offer())
     # Hermes takes the first of several workspaces for a conversation that it has not yet heard from.
     client = AsyncWebClient(slack.token.split(",")[0].strip())
+    # As in Hermes's adapter, whose SDK can use no other kind of proxy.
+    proxy = string(seams.PROXY.call(target_hosts=["slack.com"]))
+    client.proxy = proxy if proxy.lower().startswith("http") else None
     return connections.setdefault(active_home(), Connection(readers, lambda _: client, background.wait_for))

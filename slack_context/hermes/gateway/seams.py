@@ -117,6 +117,7 @@ JOB_OUTPUT = Seam(
     "_try_dispatch_background_run",
 )
 STORED_JOB = Seam("cron.jobs", "get_job", "a target that is added while a job runs is not checked")
+PROXY = Seam("gateway.platforms.base", "resolve_proxy_url", "a job in another process ignores a proxy")
 GATEWAY_CONFIG = Seam("gateway.config", "load_gateway_config", "a job in another process cannot read Slack")
 DEFERRAL = Seam("tools.tool_search", "is_deferrable_tool_name", "the agent may have to search for slack_read")
 SYSTEM_PROMPT = Seam(

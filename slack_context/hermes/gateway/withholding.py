@@ -48,20 +48,19 @@ class Withholding:
 
         Returns what is then in view, and whether the session's latest turn was taken out.
         """
-        with log_errors("check what a session has read"):
-            view = await asyncio.to_thread(self._open_view, event.source, history)
-            refused = await self._refused(event, view, history)
-            if not refused:
-                return view, False
-            turns = _turns_of(history)
-            kept = [turn for turn in turns if refused.isdisjoint(_seen_by(turn, view.origins))]
-            history[:] = [row for turn in kept for row in turn]
-            view.channels -= refused
-            # Hermes prefers the history in its cached agent if that is the longer.
+        view = await asyncio.to_thread(self._open_view, event.source, history)
+        refused = await self._refused(event, view, history)
+        if not refused:
+            return view, False
+        turns = _turns_of(history)
+        kept = [turn for turn in turns if refused.isdisjoint(_seen_by(turn, view.origins))]
+        history[:] = [row for turn in kept for row in turn]
+        view.channels = view.channels - refused
+        # Hermes prefers the history in its cached agent if that is the longer.
+        with log_errors("drop Hermes's cached agent"):
             if (evict := self._hermes.find(seams.EVICT)) and (key := self._hermes.find(seams.SESSION_KEY)):
                 evict(key(event.source))
-            return view, not kept or kept[-1] is not turns[-1]
-        return SessionView(), False
+        return view, not kept or kept[-1] is not turns[-1]
 
     async def note_links(self, arrival: Arrival, briefing: Briefing) -> None:
         """Record what a briefing read elsewhere, when it may reach the session without the runner's hook."""
@@ -73,21 +72,28 @@ class Withholding:
 
     def _open_view(self, source: Any, history: list[Any]) -> SessionView:
         """What a turn would have in view, given all of `history`. Does blocking I/O."""
-        session_id = getattr(self._hermes.session(source), "session_id", "")
-        # A session that starts empty inherits nothing from the one that it replaces.
-        ancestors = self._hermes.stored if history else StoredSessions(None)
-        known = origins.recorded(session_id, ancestors) or origins.presumed(history)
+        session_id, known = "", None
+        with log_errors("find what a session has read"):
+            session_id = getattr(self._hermes.session(source), "session_id", "")
+            # A session that starts empty inherits nothing from the one that it replaces.
+            known = origins.recorded(session_id, self._hermes.stored if history else StoredSessions(None))
+        known = known or origins.presumed(history)
         known = replace(known, conversation=known.conversation or source.chat_id)
         return SessionView(session_id, known, set(known.channels))
 
     async def _refused(self, event: Any, view: SessionView, history: list[Any]) -> set[str]:
-        if not view.channels:
-            return set()
-        source, key = event.source, self._arrivals.ledger_key(event.source, event.source.thread_id)
-        waiting = [each for each in self._arrivals.thread(event).waiting.values() if each.ledger_key == key]
-        speakers = [source.user_id, *(each.asker for each in askers.unanswered(waiting, event.text, history))]
-        audience = Audience(source.chat_id, list(filter(None, speakers)))
-        return await _refused_in(view, self._arrivals.reader(source), audience)
+        """The channels in view that the event's audience may not read. After an error, all of them."""
+        if view.channels:
+            with log_errors("find a turn's audience"):
+                source, key = event.source, self._arrivals.ledger_key(event.source, event.source.thread_id)
+                waiting = [a for a in self._arrivals.thread(event).waiting.values() if a.ledger_key == key]
+                speakers = [
+                    source.user_id,
+                    *(a.asker for a in askers.unanswered(waiting, event.text, history)),
+                ]
+                audience = Audience(source.chat_id, list(filter(None, speakers)))
+                return await _refused_in(view, self._arrivals.reader(source), audience)
+        return view.channels
 
 
 async def _refused_in(view: SessionView, reader: ThreadReader, audience: Audience) -> set[str]:
