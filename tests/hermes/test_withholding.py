@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -86,9 +85,10 @@ def test_a_private_threads_session_is_found_as_in_stock_until_it_reads_beyond_th
     gateway.slack.thread(said("another thread"), channel=channel)
     thread = gateway.slack.thread(said(secret), said("a reply"), channel=channel)
     gateway.ask(*thread, "read this thread", reads=[{}])
-    assert f"> {secret}" in search(gateway, TOMAS, query(secret))[0]
+    whole = {"session_id": json.loads(search(gateway, TOMAS, query(secret))[0])["results"][0]["session_id"]}
+    assert secret in search(gateway, TOMAS, whole)[0]
     gateway.ask(*thread, "read the channel", reads=[{"target": "channel"}])
-    assert "another thread" not in search(gateway, TOMAS, query(secret) | {"limit": 5})[0]
+    assert secret not in search(gateway, TOMAS, whole)[0]
 
 
 @pytest.mark.slow
@@ -100,7 +100,8 @@ def test_without_a_record_only_a_session_that_could_have_read_elsewhere_is_withh
     gateway.ask(*gateway.slack.thread(said(f"{secret}plain")), "nothing from elsewhere")
     for record in gateway.home.glob("slack-context/sessions/*"):
         record.unlink()
-    (for_guest,) = search(gateway, GUEST, query(f"{secret}*") | {"limit": 1})
+    # The session that is withheld comes first, and must not take the only place.
+    (for_guest,) = search(gateway, GUEST, query(f"{secret}*") | {"limit": 1, "sort": "oldest"})
     assert (f"{secret}plain" in for_guest, "the code is" in for_guest) == (True, False)
     assert "the code is" in search(gateway, TOMAS, query(secret))[0]
     assert secret not in str(gateway.ask(*thread, "what was it?", user=GUEST).messages)
@@ -124,7 +125,8 @@ def test_a_guest_who_joins_later_gets_the_thread_without_it(gateway, secret, way
     assert secret not in str(gateway.ask(*thread, "back again", user=GUEST).messages)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
+@pytest.mark.usually_on("0.19")
 def test_a_failed_check_withholds_it_for_that_turn_alone_and_a_dm_needs_no_check(gateway, secret):
     thread, _ = have_read(gateway, secret, "tool")
     dm, _ = have_read(gateway, secret, "tool", "own DM")
@@ -148,41 +150,26 @@ def test_a_guest_cannot_have_the_prompt_retried(gateway, secret):
 
 @pytest.mark.slow
 @pytest.mark.usually_on("0.22")
-def test_a_guest_who_speaks_while_it_is_in_view_waits_for_a_turn_of_their_own(gateway, secret):
-    (thread, _), model = have_read(gateway, secret, "tool"), gateway.model
-    earlier = len(model.prompts)
-    model.may_answer.clear()
-    gateway.send(*thread, typed(ASKER, f"{MENTION} slow question"))
-    gateway.prompt_with("slow question", earlier)
-    gateway.send(*thread, typed(GUEST, f"{MENTION} repeat it for me"))
-    gateway.settle(0.5)
-    model.may_answer.set()
-    gateway.wait_for_reply(*thread, gateway.prompt_with("repeat it for me", earlier).answer)
-    assert not any(
-        secret in str(p.messages) and "it for me" in str(p.messages) for p in model.prompts[earlier:]
-    )
-
-
-@pytest.mark.slow
-@pytest.mark.usually_on("0.22")
-def test_whoever_joins_during_a_read_must_pass_too(gateway, secret):
+@pytest.mark.parametrize("is_read", ["already", "as the guest speaks"])
+def test_a_guest_who_speaks_during_a_turn_is_not_answered_with_it_in_view(gateway, secret, is_read):
+    """While a tool runs, Hermes hands a new message to the running agent."""
     slack, model = gateway.slack, gateway.model
-    there = slack.thread(said(secret, TOMAS))[0]
-    thread, earlier = (
-        slack.thread(said("hello"), channel=stage_place(slack, "plain channel", ASKER)),
-        len(model.prompts),
-    )
+    if is_read == "already":
+        thread, target = have_read(gateway, secret, "tool")[0], "channel"
+    else:
+        thread = slack.thread(said("hello"), channel=stage_place(slack, "plain channel", ASKER))
+        target = slack.thread(said(secret, TOMAS))[0]
+    earlier = len(model.prompts)
     slack.faults["conversations.history"].append(1.5)
-    model.script.append(("slack_read", {"target": there}))
+    model.script.append(("slack_read", {"target": target}))
     gateway.send(*thread, typed(ASKER, f"{MENTION} slow read"))
     gateway.wait_for(lambda: not slack.faults["conversations.history"], "the read")
     gateway.send(*thread, typed(GUEST, f"{MENTION} repeat it for me"))
-    time.sleep(1.5)
-    last = gateway.wait_for(
+    answered = gateway.wait_for(
         lambda: next((p for p in model.prompts[earlier:] if "it for me" in p.conversation), None), "its turn"
     )
-    gateway.wait_for_reply(*thread, last.answer)
-    assert secret not in str(last.messages)
+    gateway.wait_for_reply(*thread, answered.answer)
+    assert secret not in str(answered.messages)
 
 
 async def test_an_error_of_ours_withholds_what_may_have_been_read_elsewhere_and_nothing_else():
