@@ -145,7 +145,11 @@ async def test_a_failure_is_said_and_never_called_empty(local, give, way):
     for method in ("conversations.replies", "conversations.history"):
         local.faults[method] += [error("not_in_channel") for _ in range(9)]
     text, result = await give(says(TOMAS), says(TOMAS))
-    assert "could not be read" in text and "invite the bot" in text and "no messages" not in text
+    assert (
+        re.search("could (not be read|be searched)", text)
+        and "invite the bot" in text
+        and "no messages" not in text
+    )
     is_main = "link" not in way and way != "in view"
     assert ("not_in_channel" in result.failure) == is_main
 

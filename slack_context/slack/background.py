@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import contextlib
+import functools
 import os
 import selectors
 import threading
@@ -33,6 +34,15 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         future.cancel()
 
 
+def settle(future: Future[T], work: Callable[[], T]) -> None:
+    """Give `future` the outcome of `work`, unless it was cancelled."""
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+
 class _ThreadPerCall(ThreadPoolExecutor):
     """Runs the loop's blocking work. asyncio demands this base class, but its pool will not do.
 
@@ -42,15 +52,8 @@ class _ThreadPerCall(ThreadPoolExecutor):
 
     def submit(self, work: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
         future: Future[T] = Future()
-
-        def run() -> None:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(work(*arguments, **options))
-                except BaseException as error:
-                    future.set_exception(error)
-
-        threading.Thread(target=run, name="slack-context-work", daemon=True).start()
+        call = functools.partial(work, *arguments, **options)
+        threading.Thread(target=settle, args=(future, call), name="slack-context-work", daemon=True).start()
         return future
 
 
