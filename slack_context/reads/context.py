@@ -12,7 +12,7 @@ from ..model.refs import Ref
 from ..model.result import ThreadContext
 from ..payload import Node, nodes, parse_ts, string
 from ..select.authors import Roster
-from ..select.cursor import Cursor, Update
+from ..select.cursor import Cursor
 from ..select.cursor_format_1 import with_todays_hashes
 from ..select.cursor_json import to_json
 from ..select.draft import Draft, Drafts
@@ -21,6 +21,7 @@ from ..select.nearby import is_housekeeping
 from ..select.posts import render_post
 from ..select.question import Question, addresses
 from ..select.selection import OwnPosts, Selection, gap_of, select
+from ..select.updates import Update
 from ..select.view import View
 from ..slack.base import History
 from ..slack.people import Identity

@@ -20,17 +20,17 @@ A read moves the cursor in four steps, in this order: `after_telling`, `after_fe
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from ..files.wanted import FileOutcome
 from ..formats.times import HOUR
-from ..model import END_OF_TIME, Change, Gap, Span
+from ..model import END_OF_TIME, Gap, Span
 from ..model.refs import Ref
-from ..payload import Node, author_id, items, mapping, nodes, parse_ts, string
+from ..payload import Node, author_id, mapping, parse_ts, string
 from ..slack.base import History, Query
 from ..slack.people import Identity
 from .fingerprint import fingerprint
 from .namesakes import Namesakes
+from .updates import Mark, Update, mark_of, reactions_of
 
 # With the root, this is one page.
 MAX_TRACKED = 999
@@ -38,29 +38,6 @@ MAX_TRACKED = 999
 _MAX_OLDER = 20
 _MAX_UNREAD_SPANS = 3
 _LOOK_BACK = 3_000_000
-
-Reactions = Mapping[str, tuple[int, tuple[str, ...]]]
-"""For each emoji, how many reacted with it, and the ids of those whom Slack names."""
-
-
-class Mark(NamedTuple):
-    """What the agent knows of a message that it was shown, or wrote."""
-
-    words: str
-    """Empty for the session's own post, whose edits and deletion are no news to it."""
-    extras: str
-    author: str
-    reactions: Reactions
-
-
-class Update(NamedTuple):
-    """A message that differs from what the agent knows."""
-
-    message: Node
-    change: Change
-    before: Mark | None = None
-    has_same_words: bool = False
-    position: int = 0
 
 
 @dataclass(frozen=True)
@@ -318,28 +295,12 @@ class Cursor:
         )
 
 
-def reactions_of(message: Node, me: Identity) -> Reactions:
-    """Without the agent's own, which only signal that it is working."""
-    found = {}
-    for reaction in nodes(message.get("reactions")):
-        users = [string(user) for user in items(reaction.get("users"))]
-        others = tuple(sorted(user for user in users if user != me.user_id))
-        total = reaction.get("count")
-        if count := len(others) + (max(total - len(users), 0) if isinstance(total, int) else 0):
-            found[string(reaction.get("name"))] = (count, others)
-    return found
-
-
 def _with_message_above(gap: Gap) -> Span:
     """Widen the gap to include the next known message.
 
     Whether the first page has that message shows which end Slack pages from.
     """
     return Span(gap.span.oldest, gap.span.latest + 1) if gap.side == "oldest" else gap.span
-
-
-def mark_of(message: Node, me: Identity) -> Mark:
-    return Mark(*fingerprint(message), author_id(message), reactions_of(message, me))
 
 
 def _read_until(history: History, until: int) -> int:

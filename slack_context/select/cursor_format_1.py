@@ -14,7 +14,8 @@ from ..render import extract_text
 from ..render.files import file_kind, transcript
 from ..slack.base import History
 from ..slack.people import Identity
-from .cursor import Cursor, mark_of
+from .cursor import Cursor
+from .updates import mark_of
 
 OLD_HASH = "format 1 "
 """Goes before such a hash, which then equals none of today's."""

@@ -5,8 +5,9 @@ from typing import Any
 
 from ..model import Span
 from ..payload import format_ts
-from .cursor import Cursor, Mark
+from .cursor import Cursor
 from .cursor_format_1 import OLD_HASH, from_format_1
+from .updates import Mark
 
 FORMAT = 2
 _TIMES = ("began", "counted_until", "recheck_from", "last_stated_time")

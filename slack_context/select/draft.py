@@ -15,11 +15,11 @@ from ..payload import Node, parse_ts
 from ..settings import Settings
 from . import shares
 from .authors import Roster
-from .cursor import Update
 from .posts import Post, author_of, fold, render_post, render_posts, size_of
 from .question import Question
 from .reactions import reactions_to_tell, reactors
 from .selection import Selection, select
+from .updates import Update
 from .view import Role, View, failure_of
 
 T = TypeVar("T")

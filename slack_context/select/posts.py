@@ -11,8 +11,8 @@ from ..render import RENDERERS, RenderContext, render_message
 from ..settings import Settings
 from . import shares
 from .authors import Author, Roster
-from .cursor import Update
 from .fingerprint import BODY_KEYS
+from .updates import Update
 
 FOLD_FROM = 3
 # The least that a message costs beyond its words: a short name, and a quotation mark.

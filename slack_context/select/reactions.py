@@ -6,7 +6,7 @@ from ..formats.quoting import label
 from ..model import Reaction
 from ..settings import Settings
 from .authors import Roster
-from .cursor import Update, reactions_of
+from .updates import Update, reactions_of
 
 MAX_NAMED = 5
 

@@ -8,7 +8,7 @@ from ..model import END_OF_TIME, Gap, Hidden, Reason, Span
 from ..payload import Node, parse_ts
 from ..settings import Settings
 from .authors import Roster, hidden_as
-from .cursor import Mark, Update, reactions_of
+from .updates import Mark, Update, reactions_of
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from .web_api import Team, WebApi
 _PLACEMENT = ("thread_ts", "reply_count", "latest_reply", "reply_users", "reply_users_count")
 
 
-class Call(NamedTuple):
+class ApiCall(NamedTuple):
     method: str
     params: Node
     team: Team | None
@@ -43,7 +43,7 @@ class Workspace(WebApi, InMemoryClient):
         WebApi.__init__(self, team)
         InMemoryClient.__init__(self, team.token)
         self.agent = agent
-        self.calls: list[Call] = []
+        self.calls: list[ApiCall] = []
         """Each call of the Web API so far."""
 
     @property
@@ -161,7 +161,7 @@ class Workspace(WebApi, InMemoryClient):
             self.file_records[node["id"]] = node | {"channels": [channel]}
 
     async def respond(self, method: str, params: Node) -> httpx.Response:
-        self.calls.append(Call(method, params, self.teams[0]))
+        self.calls.append(ApiCall(method, params, self.teams[0]))
         body = {"ok": True, **self.answer(method, params, self.teams[0])}
         return httpx.Response(200, content=json.dumps(body), headers={"x-oauth-scopes": self.scopes})
 

@@ -14,7 +14,7 @@ from aiohttp import web
 
 from slack_context.hermes.rehearsal.model import FakeModel
 from slack_context.hermes.rehearsal.slack import HOME_TEAM, FakeSlack
-from slack_context.testing.workspace import Call
+from slack_context.testing.workspace import ApiCall
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Slack(FakeSlack):
         return httpx.Response(response.status, headers=dict(response.headers), content=response.body)
 
     async def fetch(self, url, *, has_token):
-        self.calls.append(Call(url.path, {"host": url.host}, HOME_TEAM if has_token else None))
+        self.calls.append(ApiCall(url.path, {"host": url.host}, HOME_TEAM if has_token else None))
         response = await self._awkwardly(url.path, partial(super().fetch, url, has_token=has_token))
         if isinstance(response, httpx.Response):
             return response
@@ -111,11 +111,11 @@ class Slack(FakeSlack):
             self._busy -= 1
 
     def download(self, request, team):
-        self.calls.append(Call(request.path, {"host": request.host}, team))
+        self.calls.append(ApiCall(request.path, {"host": request.host}, team))
         return web.Response(text="OK") if request.path == "/upload/" else super().download(request, team)
 
     async def call(self, method, params, team):
-        self.calls.append(Call(method, params, team))
+        self.calls.append(ApiCall(method, params, team))
         if method in self.calls_per_minute:
             now, times = asyncio.get_running_loop().time(), self._call_times[method]
             while times and times[0] <= now - 60:

@@ -1,4 +1,4 @@
-"""Cursors that version 0.1.0 wrote: no false edit, no repeat, no loss."""
+"""Cursors that earlier versions wrote: no false edit, no repeat, no loss."""
 
 import json
 from pathlib import Path
@@ -101,3 +101,15 @@ async def test_a_plain_card_that_changed_with_no_edit_time_is_reported(released)
     session = released("whole")
     session.messages[0]["attachments"][0]["text"] = "resolved"
     assert "> resolved" in (await session.read()).text
+
+
+async def test_a_cursor_that_0_2_0_wrote_goes_on(follow):
+    stored = json.loads((Path(__file__).parent / "released" / "cursor-0.2.0.json").read_bytes())
+    session = follow(said("unused"))
+    session.thread, session.cursor = tuple(stored["cursor"]["thread"].split(":")), stored["cursor"]
+    session.slack.threads[session.thread] = stored["messages"]
+    assert (await session.read()).text == ""
+    session.cursor = stored["cursor"]
+    session.messages[1]["text"] = "other words"
+    session.post(said("after the upgrade"))
+    assert shown(await session.read()) == [("edited", "other words"), ("new", "after the upgrade")]

@@ -10,9 +10,9 @@ from ...model import Gap, Hidden
 from ...payload import Node, mapping, nodes, own_words, parse_ts, without_own_words
 from ...render import extract_text
 from ...select.authors import Roster, hidden_as
-from ...select.cursor import Update
 from ...select.posts import Post, fold, render_post
 from ...select.selection import gap_of
+from ...select.updates import Update
 from ...settings import Settings
 
 Voice = Literal["assistant", "asker", "trusted", "quoted"]

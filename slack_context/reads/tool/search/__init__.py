@@ -21,7 +21,7 @@ from ...finish import finish
 from ...gather import Read
 from ..schema import Call
 from .finding import Finder, Findings
-from .layout import Layout
+from .layout import HitLayout
 from .notes import SearchNotes, search_again
 
 MAX_CHARS = 10_000
@@ -100,7 +100,7 @@ async def _result(
     read: Read, frame: Frame, findings: Findings, notes: SearchNotes, coverage: list[str | LeftOut]
 ) -> ThreadContext:
     max_chars = min(MAX_CHARS, read.settings.max_chars)
-    layout = await asyncio.to_thread(Layout, findings, notes, read.settings)
+    layout = await asyncio.to_thread(HitLayout, findings, notes, read.settings)
     drafts = Drafts(None, await asyncio.gather(*map(read.draft, layout.views)))
     drafts = await read.complete(drafts, only_listed(wanted_files(drafts)))
     lines = [*notes.permalink((await read.identity()).url), *coverage]

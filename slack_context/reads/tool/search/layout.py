@@ -63,7 +63,7 @@ class _Claim(NamedTuple):
     """0 for the section's title alone."""
 
 
-class Layout:
+class HitLayout:
     def __init__(self, findings: Findings, notes: SearchNotes, settings: Settings) -> None:
         self._findings, self._notes, self._settings = findings, notes, settings
         weights = findings.ranking.weights
