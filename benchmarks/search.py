@@ -9,7 +9,6 @@ import gc
 import itertools
 import random
 import re
-import resource
 import sqlite3
 import statistics
 import sys
@@ -17,6 +16,8 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+
+import psutil
 
 from slack_context import Audience, ThreadReader
 from slack_context.reads.tool.search import finding
@@ -210,8 +211,7 @@ async def warm_searches(slack, reader, audience):
 
 
 def resident_megabytes():
-    """On Linux."""
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+    return psutil.Process().memory_info().rss / 1e6
 
 
 async def main(sizes):
