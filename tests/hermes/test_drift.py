@@ -31,7 +31,8 @@ SEAMS = [seam for seam in seams.SEAMS if seam.name not in drift.UNRENAMEABLE]
 # One of the two ways to the runner stays.
 GROUPS["the rest"] = [s for s in SEAMS if not any(s in group for group in [*GROUPS.values(), [seams.RUNNER]])]
 CHANGES = [
-    *(pytest.param(group, id=name, marks=pytest.mark.slow) for name, group in GROUPS.items()),
+    *(pytest.param(GROUPS[name], id=name, marks=pytest.mark.slow) for name in ("client", "the rest")),
+    *(pytest.param(GROUPS[n], id=n, marks=pytest.mark.exhaustive) for n in ("adapter hooks", "runner hooks")),
     pytest.param([seams.RECEIVE, seams.PREPARE], id="every hook", marks=pytest.mark.slow),
     *(pytest.param([seam], id=seam.name, marks=pytest.mark.exhaustive) for seam in SEAMS[1:]),
 ]

@@ -69,6 +69,7 @@ def stopped_cleanly(gateway):
 
 
 @pytest.mark.slow
+@pytest.mark.usually_on("0.19", "0.22-rebuilt")
 def test_restarts_keep_what_is_held_and_a_suspension_restores_it(target, new_gateway):
     gateway = new_gateway(*target)
     with gateway:

@@ -45,9 +45,9 @@ def search(gateway, user, *calls, thread=None):
     """The results of `session_search`, called in this person's own DM."""
     thread = thread or gateway.slack.thread(said("hi"), channel=stage_place(gateway.slack, "own DM", user))
     name = "session_search"
-    # From 0.22 the model reaches it through another tool.
+    # From 0.21 the model reaches it through another tool.
     gateway.model.script += [
-        ("tool_call", {"name": name, "arguments": each}) if gateway.minor >= 22 else (name, each)
+        ("tool_call", {"name": name, "arguments": each}) if gateway.minor >= 21 else (name, each)
         for each in calls
     ]
     return gateway.ask(*thread, "do you recall?", user=user).result_texts
