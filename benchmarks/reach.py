@@ -10,6 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_context import Audience, Settings, ThreadReader
 from slack_context.hermes.rehearsal import loopback
 from slack_context.hermes.rehearsal.slack import ASKER, BOT_TOKEN
+from slack_context.slack import pacing
 from tests.support.fakes import Slack
 from tests.support.frames import link_to
 from tests.support.messages import TOMAS, alarm, said
@@ -77,6 +78,8 @@ async def search(slack, client):
     thread = slack.thread(alarm(), *replies)
     # Otherwise the collector's walks through the fake's messages would count as our time.
     gc.freeze()
+    # The same search is repeated faster than the rate limit would allow.
+    pacing.WINDOW_SECONDS = 0
 
     async def fakes_cpu():
         return time.thread_time()
@@ -90,7 +93,9 @@ async def search(slack, client):
                     {"search": words}, Audience(thread[0], [ASKER], thread[1], f"{words}{number}")
                 )
                 times.append(time.process_time() - slack.run(fakes_cpu()) - before)
-            print(f"{context.text.splitlines()[-2]} {statistics.median(times) * 1000:.0f} ms of CPU")
+            print(
+                f"Searching 10,000 replies for {words}: {len(context.messages)} shown, {statistics.median(times) * 1000:.0f} ms of CPU"
+            )
 
 
 async def main(slack):
