@@ -174,16 +174,16 @@ def _description(message: ThreadMessage, clock: Clock) -> str:
 
 def _time(message: ThreadMessage, clock: Clock) -> str:
     """When it was posted, unless that is the last minute stated. An app's time has its seconds."""
-
-    def write(ts: str) -> str:
-        return clock.write(parse_ts(ts), exact=message.is_app)
-
-    if len(message.repeats) > _MAX_LISTED_TIMES:
-        return f"posted {message.count:,} times, from {write(message.repeats[0])} to {write(message.ts)}"
-    if message.repeats:
-        return f"posted {message.count} times: {', '.join(map(write, (*message.repeats, message.ts)))}"
-    is_needed = message.is_app or message.change != "new" or clock.is_news(parse_ts(message.ts))
-    return write(message.ts) if is_needed else ""
+    if not message.repeats:
+        time = parse_ts(message.ts)
+        is_needed = message.is_app or message.change != "new" or clock.is_news(time)
+        return clock.write(time, exact=message.is_app) if is_needed else ""
+    every = (*message.repeats, message.ts)
+    is_listed = len(message.repeats) <= _MAX_LISTED_TIMES
+    times = [clock.write(parse_ts(ts), exact=True) for ts in (every if is_listed else (every[0], every[-1]))]
+    return f"posted {message.count:,} times" + (
+        f": {', '.join(times)}" if is_listed else f", from {' to '.join(times)}"
+    )
 
 
 def _reaction(reaction: Reaction) -> str:
@@ -194,4 +194,7 @@ def _reaction(reaction: Reaction) -> str:
 
 
 def _has_unverified(passage: Passage) -> bool:
-    return any(m.is_unverified or any(r.is_by_unverified for r in m.reactions) for m in passage.messages)
+    return any(
+        m.is_unverified or (m.reactions and any(r.is_by_unverified for r in m.reactions))
+        for m in passage.messages
+    )

@@ -36,13 +36,9 @@ class ToldIds:
         return text
 
     def message(self, message: ThreadMessage) -> ThreadMessage:
-        return (
-            replace(message, text=self.text(message.text, message.mentions)) if message.mentions else message
-        )
+        text = self.text(message.text, message.mentions)
+        return message if text == message.text else replace(message, text=text)
 
     def passage(self, passage: Passage) -> Passage:
-        if not any(message.mentions for message in passage.messages):
-            return passage
-        return replace(
-            passage, items=tuple(i if isinstance(i, Gap) else self.message(i) for i in passage.items)
-        )
+        items = tuple([i if isinstance(i, Gap) or not i.mentions else self.message(i) for i in passage.items])
+        return passage if items == passage.items else replace(passage, items=items)

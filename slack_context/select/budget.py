@@ -142,14 +142,16 @@ def shown_message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
         raw=update.message,
         ref=Ref(ref.channel, ref.thread_ts, ts),
         files=files,
-        reactions=reactions_to_tell(update, draft.roster, draft.settings, draft.namesakes),
+        reactions=reactions_to_tell(update, draft.roster, draft.settings, draft.namesakes)
+        if post.may_tell_reactions
+        else (),
         repeats=tuple(repeat.message["ts"] for repeat in post.repeats) if post.repeats else (),
         cut=cut + post.cut,
         unlisted_files=len(outcomes) - len(files),
         has_namesake=author.id in draft.namesakes,
         position=update.position,
         is_in_trigger=is_in_trigger,
-        mentions=draft.roster.names_of(post.mentioned),
+        mentions=draft.roster.names_of(post.mentioned) if post.mentioned else {},
     )
 
 

@@ -127,7 +127,13 @@ class Draft:
         """The id and name of each person who may be shown, as an author or for a reaction."""
         posts = self.by_priority[: self.max_posts] if self.max_posts < len(self.posts) else self.posts
         names = self.roster.names
-        reacted = [user for post in posts for user in reactors(post.update, self.roster) if user in names]
+        reacted = [
+            user
+            for post in posts
+            if post.may_tell_reactions
+            for user in reactors(post.update, self.roster)
+            if user in names
+        ]
         authors = [(post.author.id, post.author.name) for post in posts if not post.author.is_app]
         return authors + [(user, names[user]) for user in reacted]
 
