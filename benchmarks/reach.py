@@ -89,13 +89,12 @@ async def search(slack, client):
             times = []
             for number in range(ROUNDS):
                 before = time.process_time() - slack.run(fakes_cpu())
-                context = await reader.call_tool(
+                await reader.call_tool(
                     {"search": words}, Audience(thread[0], [ASKER], thread[1], f"{words}{number}")
                 )
                 times.append(time.process_time() - slack.run(fakes_cpu()) - before)
-            print(
-                f"Searching 10,000 replies for {words}: {len(context.messages)} shown, {statistics.median(times) * 1000:.0f} ms of CPU"
-            )
+            milliseconds = statistics.median(times) * 1000
+            print(f"Searching 10,000 replies for {words}: {milliseconds:.0f} ms of CPU")
 
 
 async def main(slack):
