@@ -17,6 +17,7 @@ _ENCODINGS = (
 )
 # charset-normalizer's own bound on the disorder of what it takes for text.
 _MAX_CHAOS = 0.2
+_SHORTEST_CUT_LOG = 100
 _HALF_ZEROS = re.compile(rb"[^\0]{0,200}+\0[^\0]\0")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
 _CUE_TAG = re.compile(r"<[^<>]*+>")
@@ -49,6 +50,10 @@ def decoded(data: bytes) -> Text:
     match = max(matches, key=_is_certain, default=None)
     if match is not None and _is_certain(match):
         return Text.of(str(match))
+    # A log that was cut by size can begin or end inside a character, which the library does not forgive.
+    as_utf_8 = data.decode(errors="replace")
+    if len(as_utf_8) > _SHORTEST_CUT_LOG and "\ufffd" not in as_utf_8[3:-1] and not _HALF_ZEROS.match(data):
+        return Text.of(as_utf_8)
     if match is None or match.chaos > _MAX_CHAOS:
         return Text()
     return Text.of(str(match), f"read as {match.encoding}, which is a guess, so some letters may be wrong")

@@ -59,7 +59,9 @@ async def test_a_log_with_control_bytes_is_still_read(desk, log):
 
 
 async def test_utf_8_with_a_stray_byte_is_never_garbled_without_a_note(desk):
-    context = await desk.read(desk.upload("a.log", "Zürich is up\n".encode() * 300 + b"\xff", "text/plain"))
+    context = await desk.read(
+        desk.upload("a.log", "Zürich is up\n".encode() * 300 + b"\xff is cut\n", "text/plain")
+    )
     assert "rich is up" in context.text and "which is a guess" in context.text
 
 
