@@ -27,8 +27,6 @@ class Notes:
     here: Ref
     """The conversation that needs no `target`."""
     names_tool: bool = False
-    search: str = ""
-    """The words of the search that a gap in its results would continue."""
 
     def left_out(self, reason: Reason, count: int, words: str, **fetch: str) -> LeftOut:
         arguments = " ".join(f"{name}={_written(value)}" for name, value in fetch.items())
@@ -51,8 +49,6 @@ class Notes:
             fetch["before"] = format_ts(gap.span.latest + 1)
         else:
             fetch["target"] = self.address(ref.channel, ref.root_ts)
-        if fetch and self.search:
-            fetch["search"] = self.search
         return self.left_out(gap.reason, gap.count, _words(gap, passage), **fetch)
 
     def cut_message(self, message: ThreadMessage) -> LeftOut:
@@ -64,6 +60,12 @@ class Notes:
         return self.left_out(
             "file", message.unlisted_files, words, target=self.address(message.ref.channel, message.ts)
         )
+
+
+def span_arguments(span: Span) -> dict[str, str]:
+    """The tool's `after` and `before` for exactly this span."""
+    after = {"after": format_ts(span.oldest - 1)} if span.oldest else {}
+    return after | ({"before": format_ts(span.latest + 1)} if span.latest < END_OF_TIME else {})
 
 
 def _written(value: str) -> str:

@@ -143,7 +143,7 @@ def shown_message(draft: Draft, post: Post, limit: int) -> ThreadMessage:
         ref=Ref(ref.channel, ref.thread_ts, ts),
         files=files,
         reactions=reactions_to_tell(update, draft.roster, draft.settings, draft.namesakes)
-        if post.may_tell_reactions
+        if update.may_tell_reactions
         else (),
         repeats=tuple(repeat.message["ts"] for repeat in post.repeats) if post.repeats else (),
         cut=cut + post.cut,

@@ -130,7 +130,7 @@ class Draft:
         reacted = [
             user
             for post in posts
-            if post.may_tell_reactions
+            if post.update.may_tell_reactions
             for user in reactors(post.update, self.roster)
             if user in names
         ]

@@ -47,10 +47,6 @@ class Post(NamedTuple):
         return parse_ts(self.update.message.get("ts"))
 
     @property
-    def may_tell_reactions(self) -> bool:
-        return bool(self.update.before) or "reactions" in self.update.message
-
-    @property
     def is_pinned(self) -> bool:
         return is_pinned(self.message)
 

@@ -36,7 +36,7 @@ def _name(user: str, roster: Roster, namesakes: Container[str]) -> str:
 
 def _differences(update: Update, roster: Roster) -> list[tuple[str, list[str], int, bool]]:
     """For each emoji: who is known to have changed, how many did in all, and whether they removed it."""
-    if update.change == "deleted" or not (update.before or "reactions" in update.message):
+    if update.change == "deleted" or not update.may_tell_reactions:
         return []
     before, now = update.before.reactions if update.before else {}, reactions_of(update.message, roster.me)
     found = []

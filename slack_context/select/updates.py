@@ -31,6 +31,10 @@ class Update(NamedTuple):
     has_same_words: bool = False
     position: int = 0
 
+    @property
+    def may_tell_reactions(self) -> bool:
+        return bool(self.before) or "reactions" in self.message
+
 
 def mark_of(message: Node, me: Identity) -> Mark:
     return Mark(*fingerprint(message), author_id(message), reactions_of(message, me))

@@ -1,7 +1,7 @@
 """What is asked of Slack, and what comes back. Every `deadline` is a time on the event loop's clock."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ..model import Gap, Side, Span
@@ -77,6 +77,10 @@ class History:
     @property
     def with_root(self) -> tuple[Node, ...]:
         return (self.root, *self.messages) if self.root else self.messages
+
+    def without_counts(self) -> "History":
+        """For a read of one span. A thread gives its total of replies, and not how many lie there."""
+        return replace(self, gaps=tuple(replace(gap, count=0) for gap in self.gaps))
 
     def covers(self, time: int) -> bool:
         return any(span.holds(time) for span in self.covered)

@@ -55,7 +55,9 @@ async def fetch_activity(read: Read, channel: str, span: Span, most_threads: int
     threads = [thread for thread in threads if thread.covered]
     was_read = {thread.ref.thread_ts for thread in threads}
     unread = [ts for ts in roots if ts not in was_read]
-    return Activity(messages, older, [_in_span(thread) for thread in threads if thread.messages], unread)
+    return Activity(
+        messages, older, [thread.without_counts() for thread in threads if thread.messages], unread
+    )
 
 
 def _active_roots(messages: Sequence[Node], span: Span) -> dict[str, Node]:
@@ -84,11 +86,6 @@ def _most_telling(roots: Mapping[str, Node], span: Span, most: int) -> list[str]
 
 def is_reply(message: Node) -> bool:
     return parse_ts(message.get("thread_ts")) not in (0, parse_ts(message["ts"]))
-
-
-def _in_span(thread: History) -> History:
-    """A thread says how many replies it has in all, and not how many lie in a span."""
-    return replace(thread, gaps=tuple(replace(gap, count=0) for gap in thread.gaps))
 
 
 async def _just_after(read: Read, channel: str, span: Span) -> History:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...files.order import only_listed, wanted_files
 from ...formats.frame import Frame
-from ...formats.notes import Notes
+from ...formats.notes import Notes, span_arguments
 from ...formats.quoting import quote
 from ...formats.times import Clock
 from ...model import END_OF_TIME, LeftOut, Passage
@@ -174,5 +174,4 @@ def _coverage(activity: Activity, call: Call, notes: Notes, room: int) -> Iterat
 
 
 def _going_on(call: Call, target: str, first: int) -> dict[str, str]:
-    end = {"before": format_ts(call.span.latest + 1)} if call.span.latest < END_OF_TIME else {}
-    return {"target": target, "after": format_ts(first - 1), **end}
+    return {"target": target, **span_arguments(call.span._replace(oldest=first))}

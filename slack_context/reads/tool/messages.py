@@ -77,8 +77,7 @@ async def _within_span(read: Read, query: Query) -> History:
     (span,) = query.spans
     history, _ = await asyncio.gather(read.history(query), read.identity())
     if span != Span():
-        # A thread says how many replies it has in all, and not how many lie in a span.
-        history = replace(history, gaps=tuple(replace(gap, count=0) for gap in history.gaps))
+        history = history.without_counts()
     return (
         history if history.root and span.holds(parse_ts(history.root["ts"])) else replace(history, root=None)
     )

@@ -17,7 +17,7 @@ from ....search.query import Search
 from ....select.draft import Drafts
 from ....select.view import failure_of
 from ....slack.base import SourceError
-from ...finish import finish
+from ...finish import finish, of_lines
 from ...gather import Read
 from ..schema import Call
 from .finding import Finder, Findings
@@ -36,7 +36,7 @@ async def search_messages(
     """Search `call.ref`, or else `channels`, which are records that have passed the access rule."""
     search = Search.parse(call.search)
     if not (search.terms or search.authors):
-        return ThreadContext(frame.wrap(_NO_WORDS))
+        return of_lines(frame, [_NO_WORDS])
     try:
         if channels is None and call.ref.root_ts:
             return await _in_thread(read, frame, call, search)
@@ -119,4 +119,4 @@ async def _result(
 def _failed(frame: Frame, call: Call, gap: Gap) -> ThreadContext:
     fetch = {} if gap.reason == "refused" else search_again(call, frame.notes, call.span)
     note = frame.notes.left_out(gap.reason, 0, f"Nothing could be searched: {gap.failure}", **fetch)
-    return ThreadContext(frame.wrap(note.note), left_out=(note,), failure=gap.failure)
+    return replace(of_lines(frame, [note]), failure=gap.failure)

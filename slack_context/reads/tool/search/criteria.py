@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Iterable, Mapping
 
-from ....payload import Node, string
+from ....payload import Node, author_id
 from ....search.query import Search, Term, name_words
 from ....search.ranking import Criteria
 from ....select.authors import Roster, app_name, hidden_as
@@ -53,7 +53,7 @@ class Resolver:
         )
 
     async def _wanted_among(self, posts: Mapping[str, Node]) -> set[str]:
-        ids = {key: string(post.get("user") or post.get("bot_id")) for key, post in posts.items()}
+        ids = {key: author_id(post) for key, post in posts.items()}
         # The list of users lacks apps, people of other workspaces, and whoever lies beyond its limit.
         if unknown := {ids[key] for key, post in posts.items() if not app_name(post)} - self._names.keys():
             self._names |= dict.fromkeys(unknown, frozenset())

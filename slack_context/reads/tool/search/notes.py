@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from ....formats.notes import Notes
+from ....formats.notes import Notes, span_arguments
 from ....formats.quoting import label
 from ....formats.times import MINUTE, Clock
 from ....model import END_OF_TIME, LeftOut, Reason, Span
 from ....model.refs import Ref
-from ....payload import format_ts
 from ....search.coverage import Coverage
 from ....search.ranking import best
 from ....slack.base import History
@@ -23,9 +22,8 @@ _HIDDEN = {"app": "apps' messages", "unverified": "messages by people who are no
 
 def search_again(call: Call, notes: Notes, span: Span) -> dict[str, str]:
     """The arguments that make this search again, within `span`."""
-    fetch = {"target": call.name or notes.address(call.ref.channel, call.ref.root_ts), "search": call.search}
-    fetch |= {"after": format_ts(span.oldest - 1)} if span.oldest else {}
-    return fetch | ({"before": format_ts(span.latest + 1)} if span.latest < END_OF_TIME else {})
+    target = call.name or notes.address(call.ref.channel, call.ref.root_ts)
+    return {"target": target, "search": call.search, **span_arguments(span)}
 
 
 @dataclass(frozen=True)
